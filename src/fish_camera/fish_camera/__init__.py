@@ -1,0 +1,1 @@
+"""Turns recordings and cameras into timed frames."""

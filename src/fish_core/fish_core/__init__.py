@@ -1,0 +1,1 @@
+"""Shared types, settings, the plugin registry and errors."""

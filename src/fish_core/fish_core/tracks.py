@@ -1,0 +1,34 @@
+"""Fish as ellipses, at one moment and over time. All in raw-image pixels, with 0-based centres."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Sighting(NamedTuple):
+    """One fish in one frame. The ellipse may reach beyond the picture."""
+
+    track_id: int
+    x: float
+    y: float
+    half_length: float
+    half_depth: float
+    angle: float  # of the long axis, in radians from +x toward +y; head and tail are not told apart
+    vx: float  # pixels a second
+    vy: float
+    support: float  # 0 to 1: how much of the ellipse looks like fish, and like no other track
+
+
+POINT = np.dtype(
+    [("frame", np.int64), ("time_ns", np.int64), *((name, np.float64) for name in Sighting._fields[1:])]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """A trajectory: `POINT` records in order of time, at most one a frame, at least one in all."""
+
+    track_id: int
+    points: NDArray[np.void]

@@ -1,0 +1,42 @@
+"""The part of the picture in which fish are counted, and which way the river runs through it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.box import Box
+
+
+@dataclass(frozen=True)
+class Window:
+    picture_size: tuple[int, int]
+    region: Box
+    masks: tuple[Box, ...]
+    upstream: Literal["left", "right", "up", "down"]
+    metres_per_px: float | None = None
+
+    @property
+    def vertical(self) -> bool:
+        """Whether fish pass up and down the picture."""
+        return self.upstream in ("up", "down")
+
+    @property
+    def upstream_sign(self) -> int:
+        """+1 if `along` grows upstream, else -1."""
+        return 1 if self.upstream in ("right", "down") else -1
+
+    @property
+    def length_px(self) -> int:
+        """The region's extent along the flow: the unit of every setting given in `widths`."""
+        return self.region.height if self.vertical else self.region.width
+
+    @property
+    def mid_line_px(self) -> float:
+        """The counting line's x, or its y if the flow is vertical."""
+        return (self.region.y if self.vertical else self.region.x) + (self.length_px - 1) / 2
+
+    def along(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Signed distance from the mid-line: -0.5 at the left or top edge, 0.5 at the other."""
+        return ((y if self.vertical else x) - self.mid_line_px) / self.length_px

@@ -1,0 +1,1 @@
+"""Runs any pipeline: the runner, segments, the store and media."""

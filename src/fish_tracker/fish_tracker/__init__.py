@@ -1,0 +1,1 @@
+"""Counts fish at a ladder window: appearance, particle filter, tracks, passages."""

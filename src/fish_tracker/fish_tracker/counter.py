@@ -1,0 +1,96 @@
+"""The counting pipeline. The command line, the Python API and the node all run this."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fish_core.frames import NS_PER_S, Frame
+from fish_core.results import LikelihoodMap, Passage, Refusal, Step
+from fish_core.tracks import Sighting, Track
+from fish_tracker.linking import Linker
+from fish_tracker.passages import describe_passage
+from fish_tracker.settings import CountSettings
+from fish_tracker.stages import APPEARANCES, RULES, TRACKERS, Observation
+from fish_tracker.window import window_for
+
+MAX_WARM_UP_FRAMES = 900
+
+
+class _Seen(NamedTuple):
+    frame: int
+    time_ns: int
+    observation: Observation | None
+
+
+class Counter:
+    """A `Pipeline` for one unbroken run of frames. `offset_ns` varies the seed between segments."""
+
+    def __init__(self, settings: CountSettings, picture_size: tuple[int, int], offset_ns: int = 0) -> None:
+        self.settings = settings
+        self.window = window_for(settings, picture_size)
+        self._rng = np.random.default_rng([settings.seed, offset_ns])
+        self._appearance = APPEARANCES.load(settings.plugins.appearance)(settings, self.window)
+        self._tracker = TRACKERS.load(settings.plugins.tracker)(settings, self._appearance.grid, self._rng)
+        self._rule = RULES.load(settings.plugins.rule)(settings, self.window)
+        self._linker = Linker(settings, self.window)
+        self._warm_up: list[_Seen] | None = []
+        self._last: Step | None = None
+
+    def step(self, frame: Frame) -> list[Step]:
+        """One Step a frame, in order; but the first frames' Steps wait for the background."""
+        seen = _Seen(frame.index, frame.time_ns, self._appearance.observe(frame))
+        if self._warm_up is None or (seen.observation is None and not self._warm_up):
+            return [self._advance(seen)]
+        self._warm_up.append(seen)
+        held_s = (seen.time_ns - self._warm_up[0].time_ns) / NS_PER_S
+        full = held_s >= self.settings.warm_up_s or len(self._warm_up) >= MAX_WARM_UP_FRAMES
+        return self._start() if full else []
+
+    def finish(self) -> list[Step]:
+        """The Steps still held, then one that repeats the last frame's time and ends every track."""
+        steps = self._start() if self._warm_up else []
+        if last := self._last:
+            steps.append(self._conclude(last.frame, last.time_ns, last.usable, self._linker.finish()))
+        return steps
+
+    def judge(self, track: Track) -> Passage | Refusal | None:
+        """What a whole track amounts to."""
+        crossing = self._rule.net_crossing(track)
+        return describe_passage(track, crossing, self.window) if crossing else None
+
+    def _advance(self, seen: _Seen) -> Step:
+        frame, time_ns, observation = seen
+        if observation is None:
+            return self._conclude(frame, time_ns, False, self._linker.update(frame, time_ns, []))
+        elapsed_s = (time_ns - self._last.time_ns) / NS_PER_S if self._last else 0.0
+        grid = self._appearance.grid
+
+        evidence = self._appearance.weigh(observation)
+        in_cells = self._tracker.update(evidence, elapsed_s)
+        self._appearance.learn(observation, elapsed_s, except_under=in_cells)
+        live = [grid.to_pixels(fish) for fish in in_cells]
+        ended = self._linker.update(frame, time_ns, live)
+
+        likelihood = LikelihoodMap(grid.turned(evidence.log_ratio), evidence.full_scale)
+        return self._conclude(frame, time_ns, True, ended, live, likelihood)
+
+    def _start(self) -> list[Step]:
+        held, self._warm_up = self._warm_up or [], None
+        self._appearance.start([seen.observation for seen in held if seen.observation is not None], self._rng)
+        return [self._advance(seen) for seen in held]
+
+    def _conclude(
+        self,
+        frame: int,
+        time_ns: int,
+        usable: bool,
+        ended: Sequence[Track],
+        live: Sequence[Sighting] = (),
+        likelihood: LikelihoodMap | None = None,
+    ) -> Step:
+        verdicts = [self.judge(track) for track in ended]
+        passages = tuple(verdict for verdict in verdicts if isinstance(verdict, Passage))
+        refusals = tuple(verdict for verdict in verdicts if isinstance(verdict, Refusal))
+        self._last = Step(frame, time_ns, usable, tuple(live), tuple(ended), passages, refusals, likelihood)
+        return self._last

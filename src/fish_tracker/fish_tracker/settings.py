@@ -1,0 +1,71 @@
+"""Everything a user can set about counting. Imports stay light, since `--help` reads this."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from fish_core.box import Box
+from fish_core.settings import Settings, setting
+
+
+class Method(NamedTuple):
+    """A preset of plugins."""
+
+    appearance: str
+    tracker: str
+    rule: str
+
+
+METHODS = {
+    "default": Method(appearance="adaptive", tracker="bernoulli", rule="midline"),
+    "morais2005": Method(appearance="morais2005", tracker="joint", rule="zones"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings(Settings):
+    upstream: Literal["left", "right", "up", "down"] = setting(help="Which way is upstream in the picture.")
+    roi: Box | None = setting(
+        None, unit="px", help="Count only inside x,y,width,height. The line runs through its middle."
+    )
+    mask: tuple[Box, ...] = setting(
+        (), unit="px", help="Ignore x,y,width,height, such as a burnt-in clock. May be repeated."
+    )
+    window_width_mm: float | None = setting(
+        None,
+        unit="mm",
+        within=(10, 100_000),
+        help="The real width, left to right, of the picture (or of roi) where the fish swim.",
+    )
+    min_length_widths: float = setting(
+        0.07, unit="widths", within=(0.02, 1), help="Anything shorter is set aside as debris."
+    )
+    min_travel_widths: float = setting(
+        0.15,
+        unit="widths",
+        within=(0, 1),
+        help="A fish that ends nearer than this to its start has not passed.",
+    )
+    max_gap_s: float = setting(
+        1.5, unit="s", within=(0, 60), help="How long a fish may be lost from view and stay one fish."
+    )
+    warm_up_s: float = setting(
+        20.0, unit="s", within=(1, 60), help="The first background is learnt from this much footage."
+    )
+    seed: int = setting(0, within=(0, 2**31 - 1), help="Seeds the particle filter.")
+
+    method: Literal["default", "morais2005"] = setting("default", help="A preset of the three plugins.")
+    appearance: str | None = setting(None, help="The appearance plugin, in place of the method's.")
+    tracker: str | None = setting(None, help="The tracker plugin, in place of the method's.")
+    rule: str | None = setting(None, help="The counting-rule plugin, in place of the method's.")
+
+    morais_empty: Path | None = setting(None, help="A video or image folder of the window with no fish.")
+    morais_fish: Path | None = setting(None, help="A video or image folder of fish passing that window.")
+    morais_particles: int = setting(2000, within=(10, 100_000), help="Joint particles (N).")
+
+    @property
+    def plugins(self) -> Method:
+        preset = METHODS[self.method]
+        return Method(
+            self.appearance or preset.appearance, self.tracker or preset.tracker, self.rule or preset.rule
+        )

@@ -1,0 +1,76 @@
+"""The three stages that plugins provide, each with its built-ins."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.frames import Frame
+from fish_core.plugins import Registry
+from fish_core.tracks import Sighting, Track
+from fish_core.window import Window
+from fish_tracker.grid import Grid
+from fish_tracker.settings import CountSettings
+
+Observation = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One frame's case for fish, cell by cell."""
+
+    log_ratio: NDArray[np.float32]  # log p(cell | fish) / p(cell | background); 0 where masked
+    full_scale: float  # the log ratio of a cell that is plainly fish
+
+
+class Appearance(Protocol):
+    """Tells fish from background on a grid of its choosing."""
+
+    grid: Grid
+
+    def observe(self, frame: Frame) -> Observation | None:
+        """Reduce a frame to something small enough to buffer. None if the picture is unusable."""
+
+    def start(self, observations: Sequence[Observation], rng: np.random.Generator) -> None:
+        """Learn the first background, from frames that may hold fish."""
+
+    def weigh(self, observation: Observation) -> Evidence: ...
+
+    def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:
+        """Adapt to the observation just weighed. The sightings are in cells."""
+
+
+class Tracker(Protocol):
+    """Follows fish through the evidence."""
+
+    def update(self, evidence: Evidence, elapsed_s: float) -> list[Sighting]:
+        """The fish now in view, in cells. An id absent for `max_gap_s` has ended, and is not used again."""
+
+
+class Rule(Protocol):
+    """Decides whether a whole track is a passage."""
+
+    def net_crossing(self, track: Track) -> int:
+        """+1 if the fish passed toward the right or bottom, -1 for the other way, else 0."""
+
+
+APPEARANCES: Registry[Callable[[CountSettings, Window], Appearance]] = Registry(
+    "fishgauge.appearances",
+    {
+        "adaptive": "fish_tracker.adaptive.appearance:AdaptiveAppearance",
+        "morais2005": "fish_tracker.morais.appearance:MoraisAppearance",
+    },
+)
+TRACKERS: Registry[Callable[[CountSettings, Grid, np.random.Generator], Tracker]] = Registry(
+    "fishgauge.trackers",
+    {
+        "bernoulli": "fish_tracker.bernoulli.tracker:BernoulliTracker",
+        "joint": "fish_tracker.morais.tracker:JointTracker",
+    },
+)
+RULES: Registry[Callable[[CountSettings, Window], Rule]] = Registry(
+    "fishgauge.rules",
+    {"midline": "fish_tracker.midline:MidlineRule", "zones": "fish_tracker.morais.zones:ZonesRule"},
+)

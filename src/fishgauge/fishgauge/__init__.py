@@ -1,0 +1,1 @@
+"""Count fish passing a fish-ladder window."""
