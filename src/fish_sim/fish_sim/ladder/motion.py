@@ -1,0 +1,58 @@
+"""Turns waypoints into where a fish is, which way it faces and how it beats its tail."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_sim.ladder.fish import Fish
+
+STEP_S = 0.02
+CORNER_S = 0.12
+TURN_S = 0.15
+TURN_SPEED = 0.05  # widths a second; a fish that slips back more slowly does not turn round
+
+
+class Pose(NamedTuple):
+    """Lengths are in widths, from the corner at the top of the downstream edge."""
+
+    x: float
+    y: float
+    speed: float
+    yaw: float  # 0 facing upstream, pi facing downstream
+    pitch: float
+    beat: float  # phase of the tail
+
+
+class Motion:
+    def __init__(self, fish: Fish, aspect: float, first_beat: float) -> None:
+        times, along, across = np.array(fish.path, float).T
+        self._times = np.arange(times[0], times[-1] + 2 * STEP_S, STEP_S)
+        x = _rounded(np.interp(self._times, times, along), CORNER_S)
+        y = _rounded(np.interp(self._times, times, across * aspect), CORNER_S)
+        vx, vy = np.gradient(x, STEP_S), np.gradient(y, STEP_S)
+        turned = np.zeros_like(vx) if fish.faces_upstream else _facing_downstream(vx)
+        yaw = np.pi * _rounded(turned, TURN_S)
+        pitch = np.cos(yaw) * np.arctan2(vy, np.abs(vx) + 0.1)
+        speed = np.hypot(vx, vy)
+        beats_per_s = np.minimum(1.2 + 1.1 * speed / fish.length, 4.5)
+        self._table = x, y, speed, yaw, pitch, first_beat + 2 * np.pi * np.cumsum(beats_per_s) * STEP_S
+
+    def at(self, time_s: float) -> Pose:
+        return Pose(*(float(np.interp(time_s, self._times, column)) for column in self._table))
+
+
+def _facing_downstream(vx: NDArray[np.float64]) -> NDArray[np.float64]:
+    """1 where the last decided movement (or, before any, the first) was downstream."""
+    decided = np.flatnonzero(np.abs(vx) > TURN_SPEED)
+    if not len(decided):
+        return np.zeros_like(vx)
+    latest = np.maximum(np.searchsorted(decided, np.arange(len(vx)), "right") - 1, 0)
+    return (vx[decided[latest]] < 0).astype(np.float64)
+
+
+def _rounded(values: NDArray[np.float64], sigma_s: float) -> NDArray[np.float64]:
+    reach = round(3 * sigma_s / STEP_S)
+    weights = np.exp(-0.5 * np.linspace(-3, 3, 2 * reach + 1) ** 2)
+    padded = np.pad(values, reach, "reflect", reflect_type="odd")
+    return np.asarray(np.convolve(padded, weights / weights.sum(), "valid"), np.float64)
