@@ -1,0 +1,158 @@
+"""An open video file: its pictures, what it promises, and the places where decoding can start."""
+
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from fish_camera.files import reading
+from fish_core.errors import SourceError
+from fish_core.frames import NS_PER_S
+
+MAX_PIXELS = 8192 * 4320
+SEEK_MARGIN_S = 2  # MPEG streams seek by decoding time, and only roughly
+
+
+class Keyframes(NamedTuple):
+    pts: NDArray[np.int64]
+    frames: NDArray[np.intp]  # the 0-based number of each
+    last_pts: int  # of the whole stream
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator["Video"]:
+    with reading(path):
+        if path.stat().st_size == 0:
+            raise SourceError(f"{path}: the file is empty. Copy it from the recorder again.")
+        try:
+            # An absolute path is never taken for a URL, and a playlist may not lead to one.
+            container = av.open(
+                str(path.absolute()), metadata_errors="replace", options={"protocol_whitelist": "file"}
+            )
+        except PermissionError:
+            raise
+        except av.FFmpegError as error:
+            raise not_a_video(path) from error
+    with container:
+        yield Video(path, container)
+
+
+def not_a_video(path: Path) -> SourceError:
+    return SourceError(
+        f"{path}: not a video, or cut off before it could be played. Copy it again, or leave it out."
+    )
+
+
+class Video:
+    def __init__(self, path: Path, container: InputContainer) -> None:
+        kind = container.format.name
+        moving = [
+            s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic
+        ]
+        if not moving or kind == "tty" or moving[0].codec_context is None or not moving[0].time_base:
+            raise not_a_video(path)
+        if kind == "image2" or (kind.endswith("_pipe") and kind != "jpeg_pipe"):
+            raise SourceError(f"{path}: this is one image, not a video. Give the folder of images.")
+        self.container, self.stream, self.tick_s = container, moving[0], moving[0].time_base
+        self.pixels = self.stream.codec_context.width * self.stream.codec_context.height
+        if self.pixels > MAX_PIXELS:
+            raise SourceError(f"{path}: the picture is larger than 8192x4320. Scale it down.")
+        self.unreadable_tail = False
+        self._others_end_s = 0.0
+
+    @property
+    def is_bare(self) -> bool:
+        """A stream with no container, whose frame rate FFmpeg would make up."""
+        kind = self.container.format
+        return bool(kind.flags & av.format.Flags.no_timestamps.value) or kind.name in ("jpeg_pipe", "mpjpeg")
+
+    @property
+    def has_timestamps(self) -> bool:
+        """AVI has only a rate, and the times derived from it are shuffled where there are B-frames."""
+        shuffled = self.container.format.name == "avi" and self.stream.codec_context.has_b_frames
+        return not (self.is_bare or shuffled)
+
+    @property
+    def rate(self) -> Fraction:
+        return self.stream.guessed_rate or self.stream.average_rate or 1 / self.tick_s
+
+    @property
+    def duration_ns(self) -> int | None:
+        """What the header promises."""
+        if self.is_bare:
+            return None
+        # FFmpeg shrinks a cut AVI's duration to fit the file, but leaves its length in ticks alone.
+        ticks = self.stream.frames if self.container.format.name == "avi" else self.stream.duration
+        if ticks:
+            return self.to_ns(ticks)
+        return self.container.duration * NS_PER_S // av.time_base if self.container.duration else None
+
+    def missing_ns(self, first_pts: int, reached_ns: int) -> int:
+        """How much of the promise is unmet, once all is read and the frames end at `reached_ns`."""
+        if not self.stream.duration:  # then it is the end of the longest stream, which may be sound
+            reached_ns = max(reached_ns + self.to_ns(first_pts), round(self._others_end_s * NS_PER_S))
+        elif self.stream.start_time is not None:
+            reached_ns += self.to_ns(first_pts - self.stream.start_time)
+        return (self.duration_ns or 0) - reached_ns
+
+    def to_ns(self, ticks: int) -> int:
+        return ticks * self.tick_s.numerator * NS_PER_S // self.tick_s.denominator
+
+    def packets(self) -> Iterator["av.Packet[Any]"]:
+        """The picture's packets, for as long as the file can be followed."""
+        wanted = self.stream.index
+        try:
+            for packet in self.container.demux():
+                if packet.stream_index == wanted:
+                    if packet.size:
+                        yield packet
+                elif packet.pts is not None:
+                    end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                    self._others_end_s = max(self._others_end_s, end_s)
+        except av.FFmpegError:
+            self.unreadable_tail = True
+
+    def packets_from(self, key_pts: int) -> Iterator["av.Packet[Any]"]:
+        """From the keyframe with this timestamp. If a seek overshoots it, read up to it from the start."""
+        for target in (key_pts - int(SEEK_MARGIN_S / self.tick_s), self.stream.start_time or 0):
+            self.container.seek(target, stream=self.stream)
+            packets = self.packets()
+            key = next((p for p in packets if p.is_keyframe and p.pts is not None and p.pts >= key_pts), None)
+            if key is not None and key.pts == key_pts:
+                yield key
+                yield from packets
+                return
+        self.unreadable_tail = True
+
+    def pictures(self, key_pts: int | None = None, threads: int = 1) -> Iterator[av.VideoFrame | None]:
+        """In order of display, with None for each packet that the decoder rejects."""
+        decoder = self.stream.codec_context
+        decoder.thread_count, decoder.thread_type = threads, "AUTO"
+        for packets in (self.packets() if key_pts is None else self.packets_from(key_pts), [None]):
+            for packet in packets:
+                try:
+                    yield from decoder.decode(packet)
+                except av.FFmpegError:
+                    yield None
+
+    def keyframes(self, first_pts: int) -> Keyframes | None:
+        """Read every packet, decoding none. None if timestamps cannot tell the frames apart."""
+        shown, keys = array("q"), array("q")
+        for packet in self.packets():
+            if packet.pts is None or (packet.is_keyframe and shown and packet.pts <= shown[-1]):
+                return None
+            if not packet.is_discard:
+                shown.append(packet.pts)
+                if packet.is_keyframe and packet.pts >= first_pts:
+                    keys.append(packet.pts)
+        order, pts = np.sort(shown), np.array(keys, np.int64)
+        if not keys or (np.diff(pts) <= 0).any() or (np.diff(order) == 0).any():
+            return None
+        return Keyframes(pts, np.searchsorted(order, pts) - np.searchsorted(order, first_pts), int(order[-1]))

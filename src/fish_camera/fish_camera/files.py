@@ -1,0 +1,36 @@
+"""What reading videos and reading images have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fish_core.errors import SourceError
+from fish_core.sources import Fault
+from fish_core.wording import clock
+
+OPENING_FRAMES = 25
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the path in the system's refusals."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise SourceError(f"{path}: there is no such file or folder. Check the path.") from error
+    except OSError as error:
+        raise SourceError(f"{path}: cannot be read ({error.strerror}). Check its disk and rights.") from error
+
+
+def given_rate(path: Path, fps: float | None) -> float:
+    if fps is None:
+        raise SourceError(f"{path}: its frames carry no times. Give their rate with --fps.")
+    return fps
+
+
+def size_fault(time_ns: int, first: tuple[int, int], now: tuple[int, int]) -> Fault:
+    return Fault(
+        time_ns,
+        f"the picture size changes from {first[0]}x{first[1]} to {now[0]}x{now[1]} at {clock(time_ns)}. "
+        "Only frames of the first size were counted; split the recording there to count the others.",
+    )

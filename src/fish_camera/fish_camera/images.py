@@ -1,0 +1,68 @@
+"""A folder of images as one recording."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+
+from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
+from fish_core.breaks import BreakDetector
+from fish_core.fingerprints import BLOCKS, digest, fingerprint_file
+from fish_core.frames import NS_PER_S, Event, Frame, Image
+from fish_core.sources import Fault, Survey
+
+
+class ImageFolder:
+    """A `Source` whose frames are the named files, in that order, at the user's frame rate."""
+
+    def __init__(self, path: Path, names: Sequence[str], fps: float | None) -> None:
+        self.path = path
+        self._names = names
+        self._fps = fps
+
+    def fingerprint(self) -> str:
+        with reading(self.path):
+            sizes = [(self.path / name).stat().st_size for name in self._names]
+        return digest([str(sizes).encode(), self._digest(self._names[:: 1 + len(sizes) // BLOCKS]).encode()])
+
+    def survey(self) -> Survey:
+        width, height = self._first_size()
+        opening = self._digest(self._names[:OPENING_FRAMES])
+        return Survey(self.seekable_ns(), width * height * len(self._names), opening, self._fps)
+
+    def seekable_ns(self) -> int:
+        return self._time_ns(len(self._names))
+
+    def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
+        breaks, size = BreakDetector(self._time_ns(1)), self._first_size()
+        for index in range(int(start_ns * given_rate(self.path, self._fps) / NS_PER_S), len(self._names)):
+            frame, time_ns = self._read(index), self._time_ns(index)
+            if frame is None:
+                yield Fault(time_ns, f"{self._names[index]} is damaged, and was left out. Copy it again.")
+            elif frame.size != size:
+                yield size_fault(time_ns, size, frame.size)
+            else:
+                if hole := breaks.before(time_ns):
+                    yield hole
+                yield frame
+
+    def _time_ns(self, index: int) -> int:
+        return round(index * NS_PER_S / given_rate(self.path, self._fps))
+
+    def _digest(self, names: Sequence[str]) -> str:
+        with reading(self.path):
+            return digest(fingerprint_file(self.path / name).encode() for name in names)
+
+    def _first_size(self) -> tuple[int, int]:
+        return next((frame.size for frame in map(self._read, range(len(self._names))) if frame), (0, 0))
+
+    def _read(self, index: int) -> Frame | None:
+        path = self.path / self._names[index]
+        with reading(path):
+            content = np.fromfile(path, np.uint8)  # cv2.imread fails on accented paths under Windows
+        image = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR) if len(content) else None
+        if image is None:
+            return None
+        return Frame(index, self._time_ns(index), "bgr" if image.ndim == 3 else "grey", (cast(Image, image),))

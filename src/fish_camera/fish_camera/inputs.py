@@ -1,0 +1,134 @@
+"""Finds the recordings in what a user points at."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fish_camera.files import reading
+from fish_camera.images import ImageFolder
+from fish_camera.video import VideoFile
+from fish_core.errors import SourceError
+from fish_core.frames import Frame
+from fish_core.sources import Fault, Source
+from fish_core.wording import natural_order
+from fish_runtime.media import is_drawn_by_us
+
+VIDEO_SUFFIXES = frozenset(
+    [
+        ".264",
+        ".265",
+        ".3gp",
+        ".asf",
+        ".avi",
+        ".dav",
+        ".dv",
+        ".flv",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".m2t",
+        ".m2ts",
+        ".m4v",
+        ".mjpeg",
+        ".mjpg",
+        ".mkv",
+        ".mod",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".mxf",
+        ".ogv",
+        ".ts",
+        ".vob",
+        ".webm",
+        ".wmv",
+        ".y4m",
+    ]
+)
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+_SYSTEM_FOLDERS = ("$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir", "__MACOSX")
+
+
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def find_sources(inputs: Iterable[str | os.PathLike[str]], fps: float | None = None) -> Found:
+    """A file is a video. A folder gives the videos under it or, with none, each folder of images."""
+    found = Found()
+    for path in map(Path, inputs):
+        try:
+            with reading(path):
+                is_folder = path.is_dir()
+                if not is_folder and not path.is_file():
+                    path.stat()
+                    raise SourceError(f"{path}: not a file or a folder. Give a recording.")
+        except SourceError as error:
+            found.problems.append(str(error))
+            continue
+        if is_folder:
+            _search(path, fps, found)
+        else:
+            found.sources.append(VideoFile(path, fps))
+    return found
+
+
+def open_source(path: str | os.PathLike[str], fps: float | None = None) -> Source:
+    """One video, or one folder of images."""
+    found = find_sources([path], fps)
+    if found.problems or len(found.sources) != 1:
+        several = f"{path}: holds {len(found.sources)} recordings. Give one of them."
+        raise SourceError(found.problems[0] if found.problems else several)
+    return found.sources[0]
+
+
+def open_frames(path: str | os.PathLike[str], fps: float | None = None) -> Iterator[Frame]:
+    """The frames of one video, or of one folder of images at `fps`. Any damage raises `SourceError`."""
+    for event in open_source(path, fps).events():
+        if isinstance(event, Fault):
+            raise SourceError(f"{path}: {event.message}")
+        if isinstance(event, Frame):
+            yield event
+
+
+def _search(top: Path, fps: float | None, found: Found) -> None:
+    def unreadable(error: OSError) -> None:
+        found.problems.append(f"{error.filename}: cannot be listed ({error.strerror}). Check its rights.")
+
+    videos: list[Path] = []
+    images: dict[Path, list[str]] = {}
+    visited: set[Path] = set()
+    for name, folders, files in os.walk(top, onerror=unreadable, followlinks=True):
+        folder = Path(name)
+        if folder.resolve() in visited:  # a link back up the tree
+            folders.clear()
+            continue
+        visited.add(folder.resolve())
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _SYSTEM_FOLDERS)
+        for file in files:
+            if file.startswith(".") or is_drawn_by_us(file):
+                continue
+            if (suffix := Path(file).suffix.lower()) in VIDEO_SUFFIXES:
+                videos.append(folder / file)
+            elif suffix in IMAGE_SUFFIXES:
+                images.setdefault(folder, []).append(file)
+
+    if videos:
+        found.sources += [VideoFile(path, fps) for path in sorted(videos, key=natural_order)]
+        found.notes += [
+            f"{folder}: its {len(names)} images were left out, as {top} holds videos. "
+            "If they are footage, give them as a folder with no video in it."
+            for folder, names in images.items()
+            if len(names) > max(len(videos), 10)
+        ]
+    elif images:
+        for folder in sorted(images, key=natural_order):
+            found.sources.append(ImageFolder(folder, sorted(images[folder], key=natural_order), fps))
+    else:
+        found.problems.append(f"{top}: holds no videos or images. Check the path, or name the files.")

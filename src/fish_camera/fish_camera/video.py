@@ -1,0 +1,150 @@
+"""A video file as a recording."""
+
+from collections.abc import Generator, Iterator
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from fish_camera.container import Keyframes, Video, not_a_video, open_video
+from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
+from fish_camera.planes import FrameMaker
+from fish_core.breaks import BreakDetector
+from fish_core.fingerprints import digest, fingerprint_file
+from fish_core.frames import NS_PER_S, ClockReset, Event
+from fish_core.sources import Fault, Survey
+from fish_core.wording import clock
+
+MAX_JITTER_NS = NS_PER_S // 2  # a smaller step back is a recorder's untidiness, not a reset
+MAX_SHORTFALL_NS = NS_PER_S // 4  # headers round their durations
+
+
+class _First(NamedTuple):
+    """What the first frame fixes for the whole file."""
+
+    pts: int
+    size: tuple[int, int]
+    rotation: int
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame) -> "_First":
+        return cls(picture.pts or 0, (picture.width, picture.height), picture.rotation)
+
+
+class VideoFile:
+    """A `Source`. `fps` is used only for a bare stream, which has no times of its own."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.path = path
+        self._fps = fps
+
+    def fingerprint(self) -> str:
+        with reading(self.path):
+            return fingerprint_file(self.path)
+
+    def survey(self) -> Survey:
+        with open_video(self.path) as video:
+            frames = video.stream.frames or (video.duration_ns or 0) * video.rate // NS_PER_S
+            opening = digest(map(bytes, islice(video.packets(), OPENING_FRAMES)))
+            assumed_fps = given_rate(self.path, self._fps) if video.is_bare else None
+            return Survey(video.duration_ns, frames * video.pixels, opening, assumed_fps)
+
+    def seekable_ns(self) -> int:
+        return self._index[2] if self._index else 0
+
+    def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
+        with open_video(self.path) as video:
+            if start_ns > 0 and self._index:
+                first, keys, _ = self._index
+                start_pts = first.pts + start_ns // (video.tick_s * NS_PER_S)
+                if (key := int(np.searchsorted(keys.pts, start_pts, "right")) - 1) > 0:
+                    key_pts = int(keys.pts[key])
+                    # Frames that are shown before the keyframe may refer to what was skipped.
+                    pictures = (p for p in video.pictures(key_pts, threads) if not _before(p, key_pts))
+                    yield from self._timed(video, pictures, first, int(keys.frames[key]), key_pts)
+                    return
+            pictures_from_start = video.pictures(threads=threads)
+            lost, picture = self._first_picture(pictures_from_start)
+            first = _First.of(picture)
+            pictures_from_start = chain([None] * lost, [picture], pictures_from_start)
+            yield from self._timed(video, pictures_from_start, first, 0, first.pts)
+
+    @cached_property
+    def _index(self) -> tuple[_First, Keyframes, int] | None:
+        with open_video(self.path) as video:
+            _, picture = self._first_picture(video.pictures())
+            if not video.has_timestamps or picture.interlaced_frame:  # a packet may be half a frame
+                return None
+            first = _First.of(picture)
+        with open_video(self.path) as video:
+            keys = video.keyframes(first.pts)
+            return (first, keys, video.to_ns(keys.last_pts - first.pts)) if keys else None
+
+    def _first_picture(self, pictures: Iterator[av.VideoFrame | None]) -> tuple[int, av.VideoFrame]:
+        for lost, picture in enumerate(pictures):
+            if picture is not None:
+                return lost, picture
+        raise not_a_video(self.path)
+
+    def _timed(
+        self, video: Video, pictures: Iterator[av.VideoFrame | None], first: _First, index: int, pts: int
+    ) -> Iterator[Event | Fault]:
+        """`index` and `pts` are those of the first of `pictures`."""
+        period_ns = round(NS_PER_S / (given_rate(self.path, self._fps) if video.is_bare else video.rate))
+        make_frame, breaks, stamped = (
+            FrameMaker(first.rotation),
+            BreakDetector(period_ns),
+            video.has_timestamps,
+        )
+        time_ns = reached_ns = video.to_ns(pts - first.pts)
+        last_ns, shift_ns, damaged = -1, 0, False
+        for index, picture in enumerate(pictures, index):  # noqa: B020
+            if not stamped:
+                time_ns = index * period_ns
+            elif picture is not None and picture.pts is not None:
+                time_ns = video.to_ns(picture.pts - first.pts) + shift_ns
+                if time_ns < last_ns - MAX_JITTER_NS:
+                    yield ClockReset(last_ns, time_ns)
+                    shift_ns, time_ns = shift_ns + reached_ns - time_ns, reached_ns
+            else:
+                time_ns = reached_ns
+            if picture is not None:
+                last_ns = time_ns = max(time_ns, last_ns + 1)
+                reached_ns = time_ns + (video.to_ns(picture.duration) if picture.duration else period_ns)
+
+            # Damage smears through every frame up to the next keyframe, and a smear looks like a fish.
+            damaged = picture is None or picture.is_corrupt or (damaged and not picture.key_frame)
+            if damaged or picture is None:
+                yield _damage(time_ns)
+            elif (size := (picture.width, picture.height)) != first.size:
+                yield size_fault(time_ns, first.size, size)
+            else:
+                if hole := breaks.before(time_ns):
+                    yield hole
+                yield make_frame(picture, index, time_ns)
+
+        if video.unreadable_tail:
+            self.fingerprint()  # raises if the disk went away, which is no fault of the recording
+        missing_ns = video.missing_ns(first.pts, reached_ns)
+        if video.unreadable_tail or missing_ns > max(MAX_SHORTFALL_NS, 2 * breaks.period_ns):
+            promised = f" of {clock(video.duration_ns)}" if missing_ns > 0 and video.duration_ns else ""
+            yield Fault(
+                reached_ns,
+                f"cut off at {clock(reached_ns)}{promised}. What comes before was counted; "
+                "copy the file again to count the rest.",
+            )
+
+
+def _before(picture: av.VideoFrame | None, pts: int) -> bool:
+    return picture is not None and picture.pts is not None and picture.pts < pts
+
+
+def _damage(time_ns: int) -> Fault:
+    return Fault(
+        time_ns,
+        f"damaged or cut off at {clock(time_ns)}. The whole frames were counted; "
+        "copy the file again to count the rest.",
+    )
