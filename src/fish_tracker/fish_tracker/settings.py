@@ -62,6 +62,21 @@ class CountSettings(Settings):
     morais_empty: Path | None = setting(None, help="A video or image folder of the window with no fish.")
     morais_fish: Path | None = setting(None, help="A video or image folder of fish passing that window.")
     morais_particles: int = setting(2000, within=(10, 100_000), help="Joint particles (N).")
+    morais_survival: float = setting(0.99, within=(0, 1), help="Chance that a fish stays a frame (mu_r).")
+    morais_arrival: float = setting(0.02, within=(0, 1), help="Chance that a fish enters in a frame (mu_e).")
+    morais_display: float = setting(0.4, within=(0.01, 0.99), help="A likelier fish is reported (mu_s).")
+    morais_position_sd: float = setting(
+        1.2, unit="px of 320", within=(0, 50), help="Noise on a fish's centre in each frame (sigma_1)."
+    )
+    morais_axis_sd: float = setting(
+        0.9, unit="px of 320", within=(0, 50), help="Noise on its half axes in each frame (sigma_2)."
+    )
+    morais_angle_sd: float = setting(
+        11.5, unit="degrees", within=(0, 90), help="Noise on its angle in each frame (sigma_3)."
+    )
+    morais_zone_widths: float = setting(
+        0.25, unit="widths", within=(0.05, 0.45), help="How far each counting zone reaches from its edge."
+    )
 
     @property
     def plugins(self) -> Method:

@@ -68,7 +68,7 @@ def paint_body(look: Look, length_px: float, rng: np.random.Generator) -> Plane:
 
     trunk = as_plane(np.abs(down) < half_depth) * (aft < STATIONS[-1])
     opacity = np.maximum(trunk, FIN_OPACITY * _fins(build, aft, down, half_depth))
-    flank = np.clip(down / np.maximum(half_depth, 1e-3), -1, 1)  # -1 on the back, 1 on the belly
+    flank = as_plane(np.clip(down / np.maximum(half_depth, 1e-3), -1, 1))  # -1 on the back, 1 on the belly
     back, belly = as_plane(look.back), as_plane(look.belly)
     paleness = (1 / (1 + np.exp(-5 * (flank + 0.05))) * np.clip((0.95 - aft) * 5, 0, 1))[..., None]
     skin = (back + (belly - back) * paleness) * _shading(look, aft, down, flank, rng)[..., None]

@@ -81,7 +81,7 @@ class Clutter:
         cv2.polylines(canvas, [self._fixed(line)], False, colour, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def _fixed(self, widths: NDArray[np.float64]) -> NDArray[np.int32]:
-        return (widths * self._width * 2**SUBPIXEL_BITS).astype(np.int32)
+        return np.asarray(widths * self._width * 2**SUBPIXEL_BITS, np.int32)
 
     def _hazed(self, colour: Colour) -> Colour:
         kept = math.exp(-0.7 * self._scenery.haze)
