@@ -1,0 +1,1 @@
+"""The default appearance model: a background that teaches itself and keeps adapting."""

@@ -1,0 +1,1 @@
+"""The default tracker: particles and a probability of existing for each fish."""
