@@ -60,9 +60,10 @@ def _k_means(samples: Responses, mixture: Mixtures, rng: np.random.Generator) ->
                 mixture[component, axis] = sums[component, axis] / members[component]
         if not moved:
             break
-    filled = np.flatnonzero(members)
-    for component in filled:
-        mixture[component, 8] = 1 / len(filled)
+    for component in range(components):
+        if not members[component]:
+            continue
+        mixture[component, 8] = 1 / np.count_nonzero(members)
         for axis in range(4):
             spread = squares[component, axis] / members[component] - mixture[component, axis] ** 2
             mixture[component, 4 + axis] = 0.5 / (spread + ADDED_VARIANCE)
