@@ -71,7 +71,10 @@ class Video:
     def is_bare(self) -> bool:
         """A stream with no container, whose frame rate FFmpeg would make up."""
         kind = self.container.format
-        return bool(kind.flags & av.format.Flags.no_timestamps.value) or kind.name in ("jpeg_pipe", "mpjpeg")
+        return bool(av.format.Flags(kind.flags) & av.format.Flags.no_timestamps) or kind.name in (
+            "jpeg_pipe",
+            "mpjpeg",
+        )
 
     @property
     def has_timestamps(self) -> bool:

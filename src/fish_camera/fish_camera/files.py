@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fish_core.errors import SourceError
+from fish_core.frames import NS_PER_S
 from fish_core.sources import Fault
 from fish_core.wording import clock
 
@@ -31,6 +32,7 @@ def given_rate(path: Path, fps: float | None) -> float:
 def size_fault(time_ns: int, first: tuple[int, int], now: tuple[int, int]) -> Fault:
     return Fault(
         time_ns,
-        f"the picture size changes from {first[0]}x{first[1]} to {now[0]}x{now[1]} at {clock(time_ns)}. "
-        "Only frames of the first size were counted; split the recording there to count the others.",
+        f"the picture size changes from {first[0]}x{first[1]} to {now[0]}x{now[1]} "
+        f"at {clock(time_ns / NS_PER_S)}. Only frames of the first size were counted; "
+        "split the recording there to count the others.",
     )

@@ -1,6 +1,6 @@
 """Wraps a decoder's picture as a `Frame`, with no copy where its format allows."""
 
-from typing import cast
+from typing import Any, cast
 
 import av
 import cv2
@@ -35,7 +35,7 @@ class FrameMaker:
         steps = (3, 1) if layout == "bgr" else (1,)
         planes: list[Image] = [
             np.ndarray((plane.height, plane.width, *depth), np.uint8, plane, 0, (plane.line_size, *steps))
-            for plane in picture.planes
+            for plane in cast(Any, picture.planes)  # they are buffers
         ]
         if self._turn is not None:
             planes = [cast(Image, cv2.rotate(plane, self._turn)) for plane in planes]

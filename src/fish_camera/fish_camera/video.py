@@ -130,10 +130,12 @@ class VideoFile:
             self.fingerprint()  # raises if the disk went away, which is no fault of the recording
         missing_ns = video.missing_ns(first.pts, reached_ns)
         if video.unreadable_tail or missing_ns > max(MAX_SHORTFALL_NS, 2 * breaks.period_ns):
-            promised = f" of {clock(video.duration_ns)}" if missing_ns > 0 and video.duration_ns else ""
+            promised = (
+                f" of {clock(video.duration_ns / NS_PER_S)}" if missing_ns > 0 and video.duration_ns else ""
+            )
             yield Fault(
                 reached_ns,
-                f"cut off at {clock(reached_ns)}{promised}. What comes before was counted; "
+                f"cut off at {clock(reached_ns / NS_PER_S)}{promised}. What comes before was counted; "
                 "copy the file again to count the rest.",
             )
 
@@ -145,6 +147,6 @@ def _before(picture: av.VideoFrame | None, pts: int) -> bool:
 def _damage(time_ns: int) -> Fault:
     return Fault(
         time_ns,
-        f"damaged or cut off at {clock(time_ns)}. The whole frames were counted; "
+        f"damaged or cut off at {clock(time_ns / NS_PER_S)}. The whole frames were counted; "
         "copy the file again to count the rest.",
     )

@@ -3,12 +3,10 @@
 import re
 from pathlib import PurePath
 
-from fish_core.frames import NS_PER_S
 
-
-def clock(time_ns: int) -> str:
+def clock(seconds: float) -> str:
     """As a video player shows it: 1:02:03.4."""
-    minutes, tenths = divmod(round(time_ns * 10 / NS_PER_S), 600)
+    minutes, tenths = divmod(round(seconds * 10), 600)
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: demo test lint docs
+
+demo: $(READY)
+	$(BIN)/python -m fishgauge.demo
+
+test: $(READY)
+	$(BIN)/python -m pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/python -m fishgauge.settings_page > docs/settings.md
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || \
+		{ echo "fishgauge needs Python 3.10 or later. Name one: make PYTHON=python3.12"; exit 1; }
+	@# Debian ships venv's pip as a package of its own.
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+		root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		echo "Installing Debian's python3-venv"; \
+		$$root apt-get update && $$root apt-get install -y python3-venv; }
+	$(PYTHON) -m venv $(VENV)
+
+$(READY): pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

@@ -1,0 +1,107 @@
+"""The types that a setting can have: how each is typed, checked and written."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from fish_core.box import Box
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`check` and `parse` raise TypeError or ValueError."""
+
+    label: str  # stands for the value in help and docs
+    expected: str  # completes "must be ..."
+    check: Callable[[Any], Any]
+    parse: Callable[[Any], Any] = _same
+    text: Callable[[Any], Any] = str
+    repeated: bool = False
+
+
+def kind_of(annotation: Any) -> Kind:
+    parts = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return _choice(parts)
+    if type(None) in parts:
+        return _optional(kind_of(next(part for part in parts if part is not type(None))))
+    return _KINDS[annotation]
+
+
+def _choice(choices: tuple[str, ...]) -> Kind:
+    return Kind(
+        "|".join(choices),
+        f"{', '.join(choices[:-1])} or {choices[-1]}",
+        check=lambda value: choices[choices.index(value)],
+        parse=lambda text: str.strip(text).lower(),
+    )
+
+
+def _optional(kind: Kind) -> Kind:
+    def is_blank(text: Any) -> bool:
+        return isinstance(text, str) and text.strip().lower() in ("", "~", "null")
+
+    return replace(
+        kind,
+        check=lambda value: None if value is None else kind.check(value),
+        parse=lambda text: None if is_blank(text) else kind.parse(text),
+        text=lambda value: None if value is None else kind.text(value),
+    )
+
+
+def _require(holds: bool, value: Any) -> Any:
+    if not holds:
+        raise ValueError(value)
+    return value
+
+
+def _whole(value: Any) -> int:
+    return operator.index(_require(not isinstance(value, bool), value))
+
+
+def _number(value: Any) -> float:
+    return float(
+        _require(isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value), value)
+    )
+
+
+def _box(value: Any) -> Box:
+    parts = re.split(r"\s*[,;]\s*|\s+", value.strip(" ()[]")) if isinstance(value, str) else value
+    box = Box(*(int(part) if isinstance(part, str) else _whole(part) for part in parts))
+    _require(min(box) >= 0 and box.width > 0 and box.height > 0, box)
+    return box
+
+
+def _boxes(value: Any) -> tuple[Box, ...]:
+    try:
+        return (_box(value),)
+    except (TypeError, ValueError):
+        return tuple(map(_box, value))
+
+
+_BOX = "x,y,width,height in whole pixels, with a width and height above 0"
+_KINDS: dict[Any, Kind] = {
+    int: Kind("INTEGER", "a whole number", _whole, int),
+    float: Kind("NUMBER", "a plain number, with a point for decimals", _number, float),
+    bool: Kind(
+        "true|false",
+        "true or false",
+        lambda value: _require(isinstance(value, bool), value),
+        lambda text: bool(["false", "true"].index(str.strip(text).lower())),
+    ),
+    str: Kind("NAME", "text", lambda value: _require(isinstance(value, str), value), str.strip),
+    Path: Kind(
+        "PATH", "a path", lambda value: Path(value).expanduser(), text=lambda path: str(path.resolve())
+    ),
+    Box: Kind("X,Y,W,H", _BOX, _box),
+    tuple[Box, ...]: Kind("X,Y,W,H", _BOX, _boxes, text=lambda boxes: sorted(map(str, boxes)), repeated=True),
+}

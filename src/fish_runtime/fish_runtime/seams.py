@@ -1,0 +1,109 @@
+"""Joins tracks from one segment to the next.
+
+Each segment gives only the points of its own time, so no crossing can be stored twice. The overlap,
+which both saw, serves to tell which track goes on as which.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.frames import NS_PER_S
+from fish_core.results import Passage, Refusal
+from fish_core.tracks import Track
+from fish_runtime.judged import Judged
+from fish_runtime.segments import Segment, SegmentResult
+
+RECENT_NS = 2 * NS_PER_S
+
+Points = NDArray[np.void]
+Judge = Callable[[Track], Passage | Refusal | None]
+
+
+class Settled(NamedTuple):
+    """Tracks with their ids in the source."""
+
+    closed: list[Judged]
+    open: list[Track]  # the next segment may add to these
+
+
+def settle(result: SegmentResult, carried: Sequence[Track], free_id: int, judge: Judge) -> Settled:
+    """`carried` are the tracks that the last segment left open; `free_id` is the first id not yet used."""
+    segment, settled = result.segment, Settled([], [])
+    unjoined = dict(enumerate(carried))
+    for stretch in result.stretches:
+        found = [judged for judged in stretch.tracks if len(_own(judged.track, segment))]
+        found.sort(key=lambda judged: (judged.track.points["time_ns"][0], judged.track.track_id))
+        arrives = stretch.first_ns < segment.start_ns
+        earlier = _match(carried, [judged.track for judged in found], segment.start_ns) if arrives else {}
+        for place, (track, verdict) in enumerate(found):
+            points = _own(track, segment)
+            is_changed = len(points) < len(track.points)
+            if place in earlier:
+                before = unjoined.pop(earlier[place])
+                track, is_changed = Track(before.track_id, np.concatenate([before.points, points])), True
+            else:
+                track, free_id = Track(free_id, points), free_id + 1
+            is_late = segment.is_over_at(int(points["time_ns"][-1]) + segment.overlap_ns)
+            if is_late and segment.is_over_at(stretch.last_ns):
+                settled.open.append(track)
+            else:
+                settled.closed.append(Judged(track, judge(track) if is_changed else verdict))
+    settled.closed.extend(Judged(track, judge(track)) for track in unjoined.values())
+    return settled
+
+
+def _own(track: Track, segment: Segment) -> Points:
+    times = track.points["time_ns"]
+    end = len(times) if segment.end_ns is None else np.searchsorted(times, segment.end_ns)
+    return track.points[np.searchsorted(times, segment.start_ns) : end]
+
+
+def _match(carried: Sequence[Track], found: Sequence[Track], seam_ns: int) -> dict[int, int]:
+    """For each of `found` that goes on from one of `carried`, by position, which one."""
+    ranked = [
+        (rank, new, old)
+        for old, before in enumerate(carried)
+        for new, after in enumerate(found)
+        for test in (_together, _resumed)
+        if (rank := test(before.points, after.points, seam_ns))
+    ]
+    pairs: dict[int, int] = {}
+    for _, new, old in sorted(ranked):
+        if new not in pairs and old not in pairs.values():
+            pairs[new] = old
+    return pairs
+
+
+def _together(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] | None:
+    """A rank, if both segments last saw them in the same place."""
+    if after["time_ns"][0] > before["time_ns"][-1]:
+        return None
+    times, in_before, in_after = np.intersect1d(before["time_ns"], after["time_ns"], return_indices=True)
+    if not len(times):
+        return None
+    recent = times >= times[-1] - RECENT_NS // 4
+    apart = float(np.mean(_apart(before[in_before[recent]], after[in_after[recent]])))
+    return (0, (seam_ns - int(times[-1])) // RECENT_NS, apart) if apart < 1 else None
+
+
+def _resumed(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] | None:
+    """A rank, if the later segment first saw a fish where the earlier one left one.
+
+    It may be late to do so: a fish that holds still through the warm-up is background until it moves.
+    """
+    last, wait_ns = before[-1:], int(after["time_ns"][0] - before["time_ns"][-1])
+    if wait_ns <= 0 or last["time_ns"][0] < seam_ns - RECENT_NS:
+        return None
+    lately = before[before["time_ns"] >= seam_ns - 5 * RECENT_NS]
+    was_holding = lately["time_ns"][0] < seam_ns - 4 * RECENT_NS and _apart(last, lately).max() < 1
+    apart = float(_apart(last, after[:1])[0])
+    return (1, wait_ns, apart) if apart < 2 and (was_holding or wait_ns < RECENT_NS) else None
+
+
+def _apart(one: Points, other: Points) -> NDArray[np.float64]:
+    """The distance between centres, in half lengths of the longer."""
+    distance = np.hypot(one["x"] - other["x"], one["y"] - other["y"])
+    return np.asarray(distance / np.maximum(np.maximum(one["half_length"], other["half_length"]), 1.0))

@@ -1,0 +1,133 @@
+"""A recording is worked in fixed segments, each of which depends on the footage and settings alone."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from fish_core.frames import NS_PER_S, Event, Frame
+from fish_core.results import Step
+from fish_core.sources import Fault, Source
+from fish_runtime.effort import Interval
+from fish_runtime.judged import Judged, ended_in
+from fish_runtime.runner import PipelineMaker, Runner
+
+SEGMENT_NS = 600 * NS_PER_S
+
+
+@dataclass(frozen=True)
+class Segment:
+    """It answers for the frames from `start_ns` up to `end_ns`, and starts `overlap_ns` early to warm up."""
+
+    start_ns: int
+    end_ns: int | None  # None for the last, which runs to the end
+    overlap_ns: int
+
+    def is_over_at(self, time_ns: int) -> bool:
+        return self.end_ns is not None and time_ns >= self.end_ns
+
+    def holds(self, time_ns: int) -> bool:
+        return time_ns >= self.start_ns and not self.is_over_at(time_ns)
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to work any recording. `overlap_ns` must be longer than the pipeline's warm-up."""
+
+    make_pipeline: PipelineMaker
+    overlap_ns: int
+    segment_ns: int = SEGMENT_NS
+
+    def segments(self, source: Source, duration_ns: int | None, from_ns: int = 0) -> list[Segment]:
+        """The last takes the remainder, so it is from a half to one and a half segments long."""
+        is_short = duration_ns is not None and duration_ns < 1.5 * self.segment_ns
+        limit_ns = 0 if is_short else source.seekable_ns() - self.segment_ns // 2
+        cuts = list(range(from_ns + self.segment_ns, limit_ns, self.segment_ns))
+        ends: list[int | None] = [*cuts, None]
+        return [
+            Segment(start, end, self.overlap_ns) for start, end in zip([from_ns, *cuts], ends, strict=True)
+        ]
+
+
+@dataclass
+class Stretch:
+    """An unbroken run of frames, and the tracks that its pipeline found, those in the overlap included."""
+
+    first_ns: int
+    last_ns: int
+    tracks: list[Judged] = field(default_factory=list)
+
+
+@dataclass
+class SegmentResult:
+    """Plain data, so that it can come from another process."""
+
+    segment: Segment
+    picture_size: tuple[int, int] | None = None
+    frames: int = 0
+    effort: list[Interval] = field(default_factory=list)
+    stretches: list[Stretch] = field(default_factory=list)
+    problem: str | None = None
+
+
+class SegmentRun:
+    """Works one segment. `result` is complete once `steps` is exhausted."""
+
+    def __init__(self, job: Job, source: Source, segment: Segment, threads: int = 1) -> None:
+        self.result = SegmentResult(segment)
+        self._source, self._threads = source, threads
+        self._runner = Runner(job.make_pipeline, segment.start_ns)
+
+    def steps(self) -> Iterator[Step]:
+        """Those of the overlap too."""
+        result, segment = self.result, self.result.segment
+        is_fresh = True
+        for event in self._events():
+            if isinstance(event, Frame):
+                if is_fresh:
+                    result.stretches.append(Stretch(event.time_ns, event.time_ns))
+                    result.picture_size = event.size
+                result.stretches[-1].last_ns = event.time_ns
+                result.frames += segment.holds(event.time_ns)
+            is_fresh = not isinstance(event, Frame)
+            yield from self._noted(self._runner.push(event))
+        yield from self._noted(self._runner.finish())
+        for start_ns, end_ns, usable in self._runner.effort.take():
+            start_ns, end_ns = max(start_ns, segment.start_ns), min(end_ns, segment.end_ns or end_ns)
+            if start_ns < end_ns:
+                result.effort.append(Interval(start_ns, end_ns, usable))
+
+    def _events(self) -> Iterator[Event]:
+        """Up to the first frame past the end, which shows whether the footage runs on unbroken."""
+        result, segment = self.result, self.result.segment
+        from_ns = max(0, segment.start_ns - segment.overlap_ns)
+        with closing(self._source.events(from_ns, self._threads)) as events:
+            for event in events:
+                if isinstance(event, Fault):
+                    if segment.holds(event.time_ns):
+                        result.problem = result.problem or event.message
+                    elif segment.is_over_at(event.time_ns - segment.overlap_ns):
+                        return
+                elif not isinstance(event, Frame):
+                    yield event
+                elif event.time_ns >= from_ns:
+                    yield event
+                    if segment.is_over_at(event.time_ns):
+                        return
+
+    def _noted(self, steps: list[Step]) -> list[Step]:
+        for step in steps:
+            if step.ended:
+                self.result.stretches[-1].tracks += ended_in(step)
+        return steps
+
+
+def work_segment(
+    job: Job, source: Source, segment: Segment, threads: int, on_progress: Callable[[int], None]
+) -> SegmentResult:
+    """`on_progress` hears each Step's time, and may raise to stop the work."""
+    run = SegmentRun(job, source, segment, threads)
+    for step in run.steps():
+        on_progress(step.time_ns)
+    if run.result.problem and threads > 1:  # what a threaded decoder makes of damage depends on timing
+        return work_segment(job, source, segment, 1, on_progress)
+    return run.result

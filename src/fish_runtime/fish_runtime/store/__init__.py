@@ -1,0 +1,1 @@
+"""results.db, the record. All SQL lives here."""

@@ -1,0 +1,157 @@
+"""Reads results.db, also while it is being written."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import fields
+from functools import cache
+from os.path import commonprefix
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.results import Passage
+from fish_core.tracks import POINT, Track
+from fish_core.wording import natural_order
+from fish_runtime.effort import Interval
+from fish_runtime.store.schema import connect
+
+PASSAGE_COLUMNS = ", ".join(column.name for column in fields(Passage))
+_SOURCES = "SELECT id, fingerprint, path, opening, assumed_fps FROM sources"
+
+
+class StoredSource(NamedTuple):
+    id: int
+    fingerprint: str
+    path: str  # where it was first found; a stream's name
+    opening: str | None
+    assumed_fps: float | None
+
+
+class StoredSegment(NamedTuple):
+    start_ns: int
+    end_ns: int | None
+    frames: int
+    width_px: int
+    height_px: int
+    problem: str | None
+
+
+class StoredTrack(NamedTuple):
+    track: Track
+    outcome: str  # upstream, downstream, no_passage, set_aside or unfinished
+    reason: str | None  # why it was set aside
+
+
+class Totals(NamedTuple):
+    upstream: int
+    downstream: int
+    set_aside: int
+    usable_ns: int
+    unusable_ns: int
+
+
+class Reader:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def named_sources(self) -> list[tuple[str, StoredSource]]:
+        """In natural order, each named by its path from the deepest folder that holds them all."""
+        sources = [StoredSource(*row) for row in self._db.execute(_SOURCES)]
+        sources.sort(key=lambda source: natural_order(source.path))
+        shared = len(commonprefix([PurePath(source.path).parent.parts for source in sources]))  # noqa: RUF071
+        return [(PurePath(*PurePath(source.path).parts[shared:]).as_posix(), source) for source in sources]
+
+    def source_with(self, fingerprint: str) -> StoredSource | None:
+        row = self._db.execute(f"{_SOURCES} WHERE fingerprint = ?", [fingerprint]).fetchone()
+        return StoredSource(*row) if row else None
+
+    def source_at(self, path: str) -> StoredSource | None:
+        row = self._db.execute(f"{_SOURCES} WHERE path = ?", [path]).fetchone()
+        return StoredSource(*row) if row else None
+
+    def anchor_ns(self, source_id: int) -> int | None:
+        """The UTC time of the source's zero, if it is known."""
+        row = self._db.execute("SELECT utc_ns FROM anchors WHERE source_id = ?", [source_id]).fetchone()
+        return int(row[0]) if row else None
+
+    def segments(self, source_id: int) -> list[StoredSegment]:
+        query = (
+            f"SELECT {', '.join(StoredSegment._fields)} FROM segments WHERE source_id = ? ORDER BY start_ns"
+        )
+        return [StoredSegment(*row) for row in self._db.execute(query, [source_id])]
+
+    def effort(self, source_id: int) -> list[Interval]:
+        """In order and apart: time that was seen twice, as in a looped replay, is given once."""
+        query = "SELECT start_ns, end_ns, usable FROM effort WHERE source_id = ? ORDER BY start_ns"
+        intervals: list[Interval] = []
+        for start_ns, end_ns, usable in self._db.execute(query, [source_id]):
+            start_ns = max(start_ns, intervals[-1].end_ns) if intervals else start_ns
+            if start_ns < end_ns:
+                intervals.append(Interval(start_ns, end_ns, bool(usable)))
+        return intervals
+
+    def passages(self, source_id: int) -> Iterator[Passage]:
+        query = f"SELECT {PASSAGE_COLUMNS} FROM passages WHERE source_id = ? ORDER BY time_ns, track_id"
+        return (Passage(*row) for row in self._db.execute(query, [source_id]))
+
+    def tracks(self, source_id: int, only_open: bool = False) -> Iterator[StoredTrack]:
+        """In the order of their first points."""
+        query = f"""
+            SELECT track_id, points, point_format, is_open, direction, reason
+            FROM tracks JOIN runs ON runs.id = run_id
+            LEFT JOIN passages USING (source_id, track_id) LEFT JOIN refusals USING (source_id, track_id)
+            WHERE source_id = ? {"AND is_open" if only_open else ""} ORDER BY start_ns, track_id"""
+        for track_id, points, point_format, is_open, direction, reason in self._db.execute(
+            query, [source_id]
+        ):
+            outcome = (
+                "unfinished" if is_open else direction or ("no_passage" if reason is None else "set_aside")
+            )
+            yield StoredTrack(Track(track_id, _points(points, point_format)), outcome, reason)
+
+    def next_track_id(self, source_id: int) -> int:
+        query = "SELECT coalesce(max(track_id), 0) + 1 FROM tracks WHERE source_id = ?"
+        return int(self._db.execute(query, [source_id]).fetchone()[0])
+
+    def totals(self) -> Totals:
+        ways = dict(self._db.execute("SELECT direction, count(*) FROM passages GROUP BY direction"))
+        set_aside = self._db.execute("SELECT count(*) FROM refusals").fetchone()[0]
+        watched = {True: 0, False: 0}
+        for (source_id,) in self._db.execute("SELECT id FROM sources").fetchall():
+            for start_ns, end_ns, usable in self.effort(source_id):
+                watched[usable] += end_ns - start_ns
+        return Totals(
+            ways.get("upstream", 0), ways.get("downstream", 0), set_aside, watched[True], watched[False]
+        )
+
+    def has_written(self, name: str, fingerprint: str) -> bool:
+        query = "SELECT 1 FROM outputs WHERE name = ? AND fingerprint = ?"
+        return self._db.execute(query, [name, fingerprint]).fetchone() is not None
+
+
+@contextmanager
+def read_results(folder: Path) -> Iterator[Reader]:
+    """One consistent view, as things stand at the first query."""
+    with closing(connect(folder, create=False)) as db:
+        db.executescript("PRAGMA query_only = ON; BEGIN;")
+        yield Reader(db)
+
+
+@cache
+def _dtype(point_format: str) -> np.dtype[np.void]:
+    return np.dtype([tuple(column) for column in json.loads(point_format)])
+
+
+def _points(blob: bytes, point_format: str) -> NDArray[np.void]:
+    """As today's `POINT`. A field that the writer did not have is NaN."""
+    stored = np.frombuffer(blob, _dtype(point_format))
+    if stored.dtype == POINT:
+        return stored
+    points = np.empty(len(stored), POINT)
+    for name in POINT.names or ():
+        points[name] = stored[name] if name in (stored.dtype.names or ()) else np.nan
+    return points

@@ -1,0 +1,175 @@
+"""The one writer of a results folder."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fish_core.errors import StoreError
+from fish_core.results import Passage, Refusal
+from fish_core.sources import Survey
+from fish_core.tracks import POINT, Track
+from fish_runtime.effort import Interval
+from fish_runtime.store.reader import PASSAGE_COLUMNS, Reader, StoredSegment, StoredSource
+from fish_runtime.store.schema import FILE_NAME, connect, explained
+
+LOCK_NAME = ".results.lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    job: str
+    settings: Mapping[str, Any]  # those that change results, as `Settings.as_text` gives them
+    versions: Mapping[str, str]
+    site: str | None = None
+
+
+class Writer(Reader):
+    """Every `add_` and `remove_` belongs inside `transaction`."""
+
+    def __init__(self, db: sqlite3.Connection, folder: Path, run: Run) -> None:
+        super().__init__(db)
+        self.folder = folder
+        self._run = run
+        self._site = self._agree_with_earlier_runs()
+        self._started_ns = time.time_ns()
+        self._ids: tuple[int, int] | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and on the disk by the time it ends."""
+        ids = self._ids
+        try:
+            with explained(self.folder / FILE_NAME), self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                yield
+        except BaseException:
+            self._ids = ids
+            raise
+
+    def add_recording(self, fingerprint: str, path: str, survey: Survey) -> StoredSource:
+        return self._add_source(fingerprint, path, survey.opening, survey.assumed_fps)
+
+    def add_stream(self, name: str, utc_anchor_ns: int | None) -> int:
+        """A live source has no content to be known by, so its name and anchor stand in."""
+        fingerprint = f"stream:{name}@{utc_anchor_ns}"
+        if known := self.source_with(fingerprint):
+            return known.id
+        source_id = self._add_source(fingerprint, name, None, None).id
+        if utc_anchor_ns is not None:
+            self.add_anchor(source_id, utc_anchor_ns, "stream")
+        return source_id
+
+    def add_anchor(self, source_id: int, utc_ns: int, origin: str) -> None:
+        """Set or correct the UTC time of a source's zero. `origin` says how it is known."""
+        self._db.execute("REPLACE INTO anchors VALUES (?, ?, ?)", (source_id, utc_ns, origin))
+
+    def remove_source(self, source_id: int) -> None:
+        self._db.execute("DELETE FROM sources WHERE id = ?", [source_id])
+
+    def add_segment(self, source_id: int, segment: StoredSegment) -> None:
+        self._insert(
+            "segments VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (source_id, self._site_and_run()[1], *segment)
+        )
+
+    def add_effort(self, source_id: int, intervals: Iterable[Interval]) -> None:
+        """An interval that goes on from a stored one lengthens it."""
+        run_id = self._site_and_run()[1]
+        lengthen = """
+            UPDATE effort SET end_ns = ? WHERE source_id = ? AND run_id = ? AND end_ns = ? AND usable = ?"""
+        for start_ns, end_ns, usable in intervals:
+            if not self._db.execute(lengthen, (end_ns, source_id, run_id, start_ns, usable)).rowcount:
+                self._insert("effort VALUES (?, ?, ?, ?, ?)", (source_id, run_id, start_ns, end_ns, usable))
+
+    def add_track(
+        self, source_id: int, track: Track, verdict: Passage | Refusal | None, is_open: bool = False
+    ) -> None:
+        """The verdict is stored under the track's id, whatever its own."""
+        times, key = track.points["time_ns"], (source_id, track.track_id)
+        row = (*key, self._site_and_run()[1], int(times[0]), int(times[-1]), is_open, track.points.tobytes())
+        self._insert("tracks VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        if isinstance(verdict, Passage):
+            values = astuple(replace(verdict, track_id=track.track_id))
+            into = f"passages (source_id, {PASSAGE_COLUMNS}) VALUES (?{', ?' * len(values)})"
+            self._insert(into, (source_id, *values))
+        elif verdict:
+            self._insert("refusals VALUES (?, ?, ?)", (*key, verdict.reason))
+
+    def remove_open_tracks(self, source_id: int) -> None:
+        self._db.execute("DELETE FROM tracks WHERE source_id = ? AND is_open", [source_id])
+
+    def add_output(self, name: str, fingerprint: str) -> None:
+        self._db.execute("REPLACE INTO outputs VALUES (?, ?)", (name, fingerprint))
+
+    def _add_source(self, *row: Any) -> StoredSource:
+        site_id = self._site_and_run()[0]
+        return StoredSource(self._insert("sources VALUES (NULL, ?, ?, ?, ?, ?)", (site_id, *row)), *row)
+
+    def _insert(self, into: str, row: tuple[Any, ...]) -> int:
+        return self._db.execute(f"INSERT INTO {into}", row).lastrowid or 0
+
+    def _site_and_run(self) -> tuple[int, int]:
+        """A run is recorded with its first result, so one that counts nothing ties the folder to nothing."""
+        if self._ids is None:
+            self._db.execute("INSERT OR IGNORE INTO sites (name) VALUES (?)", [self._site])
+            site_id = self._db.execute("SELECT id FROM sites WHERE name = ?", [self._site]).fetchone()[0]
+            described = map(json.dumps, (dict(self._run.settings), dict(self._run.versions), POINT.descr))
+            row = (site_id, self._run.job, self._started_ns, *described)
+            self._ids = site_id, self._insert("runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+        return self._ids
+
+    def _agree_with_earlier_runs(self) -> str:
+        """The site's name."""
+        query = "SELECT name, job, settings FROM runs JOIN sites ON sites.id = site_id ORDER BY runs.id DESC"
+        run, row = self._run, self._db.execute(query).fetchone()
+        if row is None:
+            return run.site or storable(self.folder.resolve().name)
+        earlier = {"site": row[0], "job": row[1], **json.loads(row[2])}
+        now = {"site": run.site or row[0], "job": run.job, **run.settings}
+        changes = [
+            f"{name} {_shown(earlier[name])} (now {_shown(value)})"
+            for name, value in now.items()
+            if earlier.get(name, value) != value
+        ]
+        if changes:
+            raise StoreError(
+                f"{self.folder}: holds results made with {', '.join(changes)}. "
+                "Use the same settings to add to them, or choose another --out folder."
+            )
+        return str(row[0])
+
+
+@contextmanager
+def write_results(folder: Path, run: Run) -> Iterator[Writer]:
+    """Refuses a folder that another writer holds, or whose results were made with other settings."""
+    with explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = sqlite3.connect(folder / LOCK_NAME, timeout=0, isolation_level=None, check_same_thread=False)
+    # The system frees this lock when its holder dies. It is on a file of its own, so reviews can be saved.
+    with closing(lock):
+        with explained(folder):
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error):
+                    raise
+                raise StoreError(
+                    f"{folder}: another fishgauge is writing here. Wait, or choose another --out folder."
+                ) from error
+        with closing(connect(folder, create=True)) as db:
+            with explained(folder / FILE_NAME):
+                writer = Writer(db, folder, run)
+            yield writer
+
+
+def storable(text: str) -> str:
+    """SQLite takes only Unicode, which a file's name need not be."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _shown(value: Any) -> str:
+    return (" ".join(value) if isinstance(value, list) else value) or "not set"

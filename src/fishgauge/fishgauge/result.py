@@ -1,0 +1,32 @@
+"""What a count gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fish_runtime.tables import PassageRow
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The figures are of all that is in the folder, from earlier runs too. The messages are of this run."""
+
+    out: Path
+    recordings: int
+    counted_now: int  # recordings
+    upstream: int
+    downstream: int
+    set_aside: int
+    watched_s: float  # usable time only
+    unusable_s: float
+    problems: list[str]  # one line for each input that was not counted in full
+    notes: list[str]
+    videos: list[Path]
+
+    @property
+    def net(self) -> int:
+        return self.upstream - self.downstream
+
+
+@dataclass(frozen=True)
+class CountResult(Summary):
+    passages: list[PassageRow] = field(repr=False)  # the rows of passages.csv

@@ -1,0 +1,79 @@
+"""What the commands show. Progress and messages go to standard error, the summary to standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
+
+from fish_core.wording import clock
+
+if TYPE_CHECKING:
+    from fishgauge.result import Summary
+
+LOG_EVERY_S = 30
+
+
+def say(line: str, file: TextIO | None = None) -> None:
+    """One line, whatever a file's name holds and whatever the terminal can show."""
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    plain = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    print(plain.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+
+
+def warn(line: str) -> None:
+    say(line, sys.stderr)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float, float], None]]:
+    """A bar on a terminal. In a log, a line now and then."""
+    if not sys.stderr.isatty():
+        yield _Log()
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda doing, done_s, total_s: bar.update(
+            task, description=doing, completed=done_s, total=total_s
+        )
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def __call__(self, doing: str, done_s: float, total_s: float) -> None:
+        if total_s and time.monotonic() >= self._due:
+            self._due = time.monotonic() + LOG_EVERY_S
+            warn(f"{doing}: {done_s / total_s:.0%} of {clock(total_s)}")
+
+
+def summarise(result: "Summary") -> None:
+    for note in result.notes:
+        warn(f"Note: {note}")
+    for problem in result.problems:
+        warn(f"Problem: {problem}")
+    earlier = result.recordings - result.counted_now
+    rows = {
+        "Upstream": result.upstream,
+        "Downstream": result.downstream,
+        "Net upstream": result.net,
+        "Set aside": result.set_aside,
+        "Time watched": clock(result.watched_s),
+        "Time unusable": clock(result.unusable_s),
+        "Recordings": f"{result.recordings} ({earlier} already counted)" if earlier else result.recordings,
+        "Problems": f"{len(result.problems)} (see above): the counts are incomplete"
+        if result.problems
+        else 0,
+        "Results": result.out,
+    }
+    if result.videos:
+        rows["Videos"] = result.videos[0].name + (
+            f" and {len(result.videos) - 1} more" if result.videos[1:] else ""
+        )
+    for label, value in rows.items():
+        say(f"{label:<15}{value}")
