@@ -15,7 +15,7 @@ from fish_tracker.stages import Evidence, Observation
 
 # Uniform terms. They bound the ratio, and make a colour that neither model knows lean toward fish.
 BACKGROUND_FLOOR = 1e-9
-FOREGROUND_FLOOR = 1.5e-8
+FOREGROUND_FLOOR = 1e-6
 FULL_SCALE = 10.0
 
 

@@ -1,0 +1,29 @@
+import csv
+
+from fishgauge import demo
+
+
+def test_the_demo_prints_its_counts_beside_the_truth_and_can_run_again(tmp_path, capsys):
+    def table():
+        assert demo.main(tmp_path) == 0
+        return [
+            line.split() for line in capsys.readouterr().out.splitlines() if line.startswith(("up", "down"))
+        ]
+
+    first, second = table(), table()
+
+    rows = csv.DictReader((tmp_path / "results/passages.csv").read_text(encoding="utf-8-sig").splitlines())
+    found = [row["direction"] for row in rows]
+    up, down = found.count("upstream"), found.count("downstream")
+    assert first == second == [["upstream", str(up), "6"], ["downstream", str(down), "1"]]
+    assert up >= 6 and down >= 1
+    assert len(list((tmp_path / "results").rglob("*.mp4"))) == 1
+
+
+def test_a_folder_that_cannot_be_written_gets_one_line(tmp_path, capsys):
+    (tmp_path / "file").touch()
+
+    assert demo.main(tmp_path / "file") == 1
+
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "cannot write" in line
