@@ -1,8 +1,8 @@
 """An open video file: its pictures, what it promises, and the places where decoding can start."""
 
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from fish_camera.files import reading
+from fish_camera.skips import SkipWatch
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S
 
@@ -65,7 +66,9 @@ class Video:
         if self.pixels > MAX_PIXELS:
             raise SourceError(f"{path}: the picture is larger than 8192x4320. Scale it down.")
         self.unreadable_tail = False
+        self._has_skipped = False
         self._others_end_s = 0.0
+        self._read_pts = array("q")
 
     @property
     def is_bare(self) -> bool:
@@ -110,9 +113,13 @@ class Video:
 
     def packets(self) -> Iterator["av.Packet[Any]"]:
         """The picture's packets, for as long as the file can be followed."""
-        wanted = self.stream.index
+        wanted, watch = (
+            self.stream.index,
+            SkipWatch(self.container.format.name, 1 / (self.rate * self.tick_s)),
+        )
         try:
             for packet in self.container.demux():
+                self._has_skipped |= watch.has_skipped_before(packet, packet.stream_index == wanted)
                 if packet.stream_index == wanted:
                     if packet.size:
                         yield packet
@@ -124,8 +131,10 @@ class Video:
 
     def packets_from(self, key_pts: int) -> Iterator["av.Packet[Any]"]:
         """From the keyframe with this timestamp. If a seek overshoots it, read up to it from the start."""
-        for target in (key_pts - int(SEEK_MARGIN_S / self.tick_s), self.stream.start_time or 0):
-            self.container.seek(target, stream=self.stream)
+        start = self.stream.start_time or 0
+        for target in (max(start, key_pts - int(SEEK_MARGIN_S / self.tick_s)), start):
+            with suppress(av.FFmpegError):
+                self.container.seek(target, stream=self.stream)
             packets = self.packets()
             key = next((p for p in packets if p.is_keyframe and p.pts is not None and p.pts >= key_pts), None)
             if key is not None and key.pts == key_pts:
@@ -135,15 +144,40 @@ class Video:
         self.unreadable_tail = True
 
     def pictures(self, key_pts: int | None = None, threads: int = 1) -> Iterator[av.VideoFrame | None]:
-        """In order of display, with None for each packet that the decoder rejects."""
+        """In order of display. A packet that the decoder rejects gives None, as do all up to a keyframe."""
         decoder = self.stream.codec_context
         decoder.thread_count, decoder.thread_type = threads, "AUTO"
-        for packets in (self.packets() if key_pts is None else self.packets_from(key_pts), [None]):
-            for packet in packets:
+        pictures: Sequence[av.VideoFrame | None]
+        is_lost = False
+        for packet in self.packets() if key_pts is None else self.packets_from(key_pts):
+            if packet.pts is not None:
+                self._read_pts.append(packet.pts)
+            if self._has_skipped:
+                yield from [*self._drain(), None]
+                is_lost, self._has_skipped = True, False
+            if packet.is_keyframe or not is_lost:
                 try:
-                    yield from decoder.decode(packet)
+                    pictures, is_lost = decoder.decode(packet), False
                 except av.FFmpegError:
-                    yield None
+                    pictures, is_lost = self._drain(), True  # or they would come out late, and out of order
+                yield from pictures
+            if is_lost:
+                yield None
+        yield from self._drain()
+
+    def _drain(self) -> Sequence[av.VideoFrame | None]:
+        decoder = self.stream.codec_context
+        try:
+            return decoder.decode(None)
+        except av.FFmpegError:  # a threaded decoder reports late
+            return [None]
+        finally:
+            decoder.flush_buffers()
+
+    def frames_between(self, from_pts: int, to_pts: int) -> int:
+        """How many packets in this span `pictures` has read, whether or not they could be decoded."""
+        given = np.array(self._read_pts)
+        return int(np.count_nonzero((given >= from_pts) & (given < to_pts)))
 
     def keyframes(self, first_pts: int) -> Keyframes | None:
         """Read every packet, decoding none. None if timestamps cannot tell the frames apart."""

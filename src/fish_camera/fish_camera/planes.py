@@ -45,4 +45,7 @@ class FrameMaker:
 def _nearest_format(source: av.VideoFormat) -> str:
     if source.is_rgb or source.has_palette:
         return "bgr24"
-    return "gray" if len(source.components) < 3 else "yuv420p"
+    if len(source.components) < 3:
+        return "gray"
+    # Halving the chroma of packed formats leaves the last row of an odd height unwritten.
+    return "yuv420p" if source.chroma_height(2) == 1 else "yuv422p"

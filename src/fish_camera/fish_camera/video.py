@@ -101,7 +101,9 @@ class VideoFile:
         )
         time_ns = reached_ns = video.to_ns(pts - first.pts)
         last_ns, shift_ns, damaged = -1, 0, False
-        for index, picture in enumerate(pictures, index):  # noqa: B020
+        first_index, index = index, index - 1
+        for picture in pictures:
+            index += 1
             if not stamped:
                 time_ns = index * period_ns
             elif picture is not None and picture.pts is not None:
@@ -116,7 +118,12 @@ class VideoFile:
                 reached_ns = time_ns + (video.to_ns(picture.duration) if picture.duration else period_ns)
 
             # Damage smears through every frame up to the next keyframe, and a smear looks like a fish.
-            damaged = picture is None or picture.is_corrupt or (damaged and not picture.key_frame)
+            if picture is None or picture.is_corrupt:
+                damaged = True
+            elif damaged and picture.key_frame:
+                damaged = False
+                if stamped and not shift_ns and picture.pts is not None:  # lost frames keep their numbers
+                    index = first_index + video.frames_between(pts, picture.pts)
             if damaged or picture is None:
                 yield _damage(time_ns)
             elif (size := (picture.width, picture.height)) != first.size:

@@ -1,0 +1,134 @@
+import csv
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from batches import RUN, Recorded, work
+from fish_core.errors import StoreError
+from fish_runtime.store.reader import read_results
+from fish_runtime.store.writer import write_results
+from footage import swim
+
+PICTURES = swim(40, (1, [(5, 8), (33, 120)]), (2, [(5, 8), (20, 40)]), (3, [(9, 30), (10, 30)]))
+
+
+def sql(folder, statement, *values):
+    with closing(sqlite3.connect(folder / "results.db")) as db, db:
+        return db.execute(statement, values).fetchall()
+
+
+def rows(text):
+    return list(csv.DictReader(text.removeprefix("\ufeff").splitlines(keepends=True)))
+
+
+def refusal(folder, run=RUN):
+    with pytest.raises(StoreError) as caught, write_results(folder, run):
+        pass
+    return str(caught.value)
+
+
+def test_the_record_is_durable_and_versioned(tmp_path):
+    with write_results(tmp_path, RUN) as writer:
+        assert writer._db.execute("PRAGMA synchronous").fetchone() == (2,)  # FULL
+    with write_results(tmp_path, RUN):
+        assert sql(tmp_path, "PRAGMA journal_mode") + sql(tmp_path, "PRAGMA user_version") == [("wal",), (1,)]
+
+
+def test_a_newer_record_is_refused(tmp_path):
+    work(tmp_path, [Recorded(PICTURES)])
+    sql(tmp_path, "PRAGMA user_version = 2")
+
+    assert "newer fishgauge" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("is_database", [True, False])
+def test_someone_elses_results_db_is_left_untouched(tmp_path, is_database):
+    if is_database:
+        sql(tmp_path, "CREATE TABLE mine (a)")
+    else:
+        (tmp_path / "results.db").write_text("notes " * 100)
+    before = (tmp_path / "results.db").read_bytes()
+
+    assert "another --out" in refusal(tmp_path)
+    assert (tmp_path / "results.db").read_bytes() == before
+
+
+def test_a_second_writer_is_refused_until_the_first_is_done(tmp_path):
+    with write_results(tmp_path, RUN):
+        assert "another fishgauge is writing" in refusal(tmp_path)
+    assert work(tmp_path, [Recorded(PICTURES)])[2].upstream == 1
+
+
+def test_other_settings_or_another_site_are_refused_once_there_are_results(tmp_path):
+    other = replace(RUN, settings={"upstream": "left"})
+    with write_results(tmp_path, other):
+        pass
+    work(tmp_path, [Recorded(PICTURES)])
+
+    assert "upstream right (now left)" in refusal(tmp_path, other)
+    assert f"site {tmp_path.name} (now Weir)" in refusal(tmp_path, replace(RUN, site="Weir"))
+
+
+def test_a_file_in_place_of_the_folder_gets_one_line(tmp_path):
+    (tmp_path / "out").touch()
+
+    assert "cannot be written" in refusal(tmp_path / "out")
+
+
+def test_points_written_with_other_fields_are_still_read(tmp_path):
+    work(tmp_path, [Recorded(PICTURES)])
+    older = np.array([(3, 30, 1.5)], [("frame", "<i8"), ("time_ns", "<i8"), ("x", "<f4")])
+    sql(tmp_path, "UPDATE runs SET point_format = ?", json.dumps(older.dtype.descr))
+    sql(tmp_path, "UPDATE tracks SET points = ?", older.tobytes())
+
+    with read_results(tmp_path) as store:
+        (point,) = next(store.tracks(1)).track.points
+    assert (point["frame"], point["x"], np.isnan(point["y"])) == (3, 1.5, True)
+
+
+def test_the_tables_give_each_figure_in_its_unit_and_each_tracks_outcome(tmp_path):
+    passages, tracks, _ = work(tmp_path, [Recorded(PICTURES)])
+
+    assert passages.splitlines()[1:] == ["clip.mp4,1,19,1.9,upstream,64.0,24.0,13.0,26.0,26.0,52.0,2.0"]
+    point = next(row for row in rows(tracks) if (row["track_id"], row["frame"]) == ("1", "19"))
+    assert [point[name] for name in ("time_s", "x_px", "half_length_px", "vx_px_s")] == [
+        "1.900",
+        "64.0",
+        "6.5",
+        "10.0",
+    ]
+    assert {(row["track_id"], row["outcome"], row["reason"]) for row in rows(tracks)} == {
+        ("1", "upstream", ""),
+        ("2", "no_passage", ""),
+        ("3", "set_aside", "too brief"),
+    }
+
+
+@pytest.mark.parametrize("name", ["=cmd.mp4", "-1.mp4", "@a.mp4", 'a,"b";%d.mp4', "Þjórsá.mp4"])
+def test_a_files_name_stays_text_in_a_spreadsheet_and_stays_its_name(tmp_path, name):
+    for table in work(tmp_path, [Recorded(PICTURES, name)])[:2]:
+        cell = rows(table)[0]["source"]
+        assert Path(cell).name == name
+        assert cell[0] not in "=+-@"
+
+
+def test_namesakes_in_different_folders_are_told_apart(tmp_path):
+    passages, _, _ = work(tmp_path, [Recorded(PICTURES, f"card/day{n}/a.mp4") for n in (10, 9)])
+
+    assert [row["source"] for row in rows(passages)] == ["day9/a.mp4", "day10/a.mp4"]
+
+
+def test_a_deleted_table_comes_back_but_an_edited_one_is_kept(tmp_path):
+    first = work(tmp_path, [Recorded(PICTURES)])
+    (tmp_path / "tracks.csv").unlink()
+    assert work(tmp_path, []) == first
+
+    (tmp_path / "passages.csv").write_text(first[0] + "my notes")
+    with pytest.raises(StoreError, match=r"passages\.csv: was edited"):
+        work(tmp_path, [])
+    assert (tmp_path / "passages.csv").read_text().endswith("my notes")
