@@ -42,7 +42,7 @@ def test_clusters_weigh_equally_whatever_their_size():
 def test_the_ratio_is_positive_on_the_fish_alone_whatever_is_given(lab, tmp_path, given):
     videos = lab.training_videos(lab.ONE_FISH, tmp_path)
 
-    steps = lab.count(lab.ONE_FISH.frames(), **{name: videos[name] for name in given})
+    steps = lab.count(lab.filmed(lab.ONE_FISH, tmp_path), **{name: videos[name] for name in given})
 
     (fish,) = list(lab.ONE_FISH.truth())[75]
     rows, columns = np.nonzero(steps[75].likelihood.values > 0)
