@@ -1,12 +1,11 @@
 """Runs the batch machinery on `Blocks`, with segments of a few seconds."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fish_core.frames import NS_PER_S
 from fish_core.sources import Survey
 from fish_runtime.batch import Batch
-from fish_runtime.intake import look_at, take_in
+from fish_runtime.intake import looking_at, take_in
 from fish_runtime.segments import Job
 from fish_runtime.store.writer import Run, write_results
 from fish_runtime.tables import write_tables
@@ -26,7 +25,7 @@ class Recorded:
         return str(self.path)
 
     def survey(self):
-        return Survey(self._duration_ns, 1, "")
+        return Survey(self._duration_ns, 1, 1, "")
 
     def seekable_ns(self):
         return self._duration_ns
@@ -38,9 +37,9 @@ class Recorded:
 def work(folder, sources, segment_s=4, overlap_s=2, threads=1, pipeline=Blocks):
     """The text of passages.csv and of tracks.csv, and the totals."""
     job = Job(pipeline, overlap_s * NS_PER_S, segment_s * NS_PER_S)
-    with ThreadPoolExecutor(threads) as pool, write_results(folder, RUN) as writer:
-        batch = Batch(job, writer, pool, threads, lambda *_: None)
-        batch.run(take_in(look_at(sources, pool), writer).recordings)
+    with looking_at(sources) as looked_at, write_results(folder, RUN) as writer:
+        batch = Batch(job, writer, threads, lambda *_: None)
+        batch.run(take_in(looked_at, writer).recordings)
         assert batch.problems == []
         write_tables(writer)
         tables = [(folder / name).read_text("utf-8") for name in ("passages.csv", "tracks.csv")]

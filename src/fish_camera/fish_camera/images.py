@@ -30,7 +30,7 @@ class ImageFolder:
     def survey(self) -> Survey:
         width, height = self._first_size()
         opening = self._digest(self._names[:OPENING_FRAMES])
-        return Survey(self.seekable_ns(), width * height * len(self._names), opening, self._fps)
+        return Survey(self.seekable_ns(), len(self._names), width * height, opening, self._fps)
 
     def seekable_ns(self) -> int:
         return self._time_ns(len(self._names))

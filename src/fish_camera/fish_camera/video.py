@@ -50,7 +50,7 @@ class VideoFile:
             frames = video.stream.frames or (video.duration_ns or 0) * video.rate // NS_PER_S
             opening = digest(map(bytes, islice(video.packets(), OPENING_FRAMES)))
             assumed_fps = given_rate(self.path, self._fps) if video.is_bare else None
-            return Survey(video.duration_ns, frames * video.pixels, opening, assumed_fps)
+            return Survey(video.duration_ns, frames, video.pixels, opening, assumed_fps)
 
     def seekable_ns(self) -> int:
         return self._index[2] if self._index else 0

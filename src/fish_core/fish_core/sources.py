@@ -21,7 +21,8 @@ class Survey:
     """What a quick look at a recording tells."""
 
     duration_ns: int | None  # as it claims
-    pixels: int  # in all of its frames, roughly: a guide to the work
+    frames: int  # as it claims, or 0
+    pixels: int  # in one frame
     opening: str  # a digest of its first frames, which stays the same as a recording grows
     assumed_fps: float | None = None  # set when its times come from the user's frame rate
 

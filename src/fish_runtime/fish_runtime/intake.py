@@ -1,7 +1,8 @@
 """Compares the recordings given with those in the store, to find what is left to do."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fish_core.errors import SourceError
@@ -33,9 +34,16 @@ class Intake:
     notes: list[str] = field(default_factory=list)
 
 
-def look_at(sources: Sequence[Source], pool: Executor) -> Iterator[Recording | SourceError]:
-    """Starts at once in the pool, so the caller can do something else meanwhile."""
-    return pool.map(_look_at, sources)
+@contextmanager
+def looking_at(sources: Sequence[Source]) -> Iterator[Iterator[Recording | SourceError]]:
+    """Starts at once on a thread of its own, so the caller can do something else meanwhile."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        looked_at = pool.map(_look_at, sources)
+        pool.shutdown(wait=False)  # its memory is free for the workers once it is done
+        yield looked_at
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _look_at(source: Source) -> Recording | SourceError:

@@ -3,8 +3,6 @@
 import platform
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,7 @@ from fish_camera import find_sources
 from fish_core.frames import NS_PER_S
 from fish_core.results import Pipeline
 from fish_runtime.batch import Batch, Progress
-from fish_runtime.intake import Recording, look_at, take_in
+from fish_runtime.intake import Recording, looking_at, take_in
 from fish_runtime.outputs import check_ours
 from fish_runtime.segments import Job
 from fish_runtime.settings import RunSettings
@@ -65,15 +63,14 @@ def count_into(
 ) -> Summary:
     """As `count`, without a season's passages in memory."""
     found = find_sources(listed(inputs), how.fps)
-    with thread_budget(how.threads) as threads, _workers(threads) as pool:
-        looked_at = look_at(found.sources, pool)  # goes on while the counter's libraries load
-        job = _job(chosen)
+    with thread_budget(how.threads) as threads, looking_at(found.sources) as looked_at:
+        job = _job(chosen)  # its libraries load while the recordings are looked at
         with write_results(out, Run("count", chosen.as_text(), _versions(), how.site)) as writer:
             for name in (PASSAGES_NAME, TRACKS_NAME):
                 check_ours(writer, name)
             intake = take_in(looked_at, writer)
             fresh = [recording for recording in intake.recordings if recording.from_ns is not None]
-            batch = Batch(job, writer, pool, threads, progress)
+            batch = Batch(job, writer, threads, progress)
             try:
                 batch.run(fresh)
             finally:
@@ -121,15 +118,6 @@ def _job(settings: CountSettings) -> Job:
             return Counter(settings, picture_size, offset_ns)
 
     return Job(make_counter, overlap_ns=round((settings.warm_up_s + SETTLING_S) * NS_PER_S))
-
-
-@contextmanager
-def _workers(threads: int) -> Iterator[Executor]:
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _versions() -> dict[str, str]:
