@@ -29,6 +29,7 @@ def draw_window(picture: Image, window: Window) -> None:
         _outline(picture, region, CYAN)
     line, right, bottom = round(window.mid_line_px), region.x + region.width - 1, region.y + region.height - 1
     ends = ((region.x, line), (right, line)) if window.vertical else ((line, region.y), (line, bottom))
+    cv2.line(picture, *ends, BLACK, pen + 1)  # yellow alone is lost on a white wall
     cv2.line(picture, *ends, YELLOW, pen)
 
     reach = window.upstream_sign * window.length_px // 10
