@@ -1,5 +1,6 @@
 """Tiny recordings with a known content, and a pipeline simple enough to be exact on them."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -67,6 +68,17 @@ def swim(count, *fish):
 def as_frames(pictures, start_s=0, fps=10):
     start_ns = round(start_s * NS_PER_S)
     return [Frame(n, start_ns + n * NS_PER_S // fps, "grey", (p,)) for n, p in enumerate(pictures)]
+
+
+class Pictures:
+    """BGR or grey pictures as the simulator's writers take them."""
+
+    def __init__(self, pictures, fps=10):
+        self.size, self.fps, self._pictures = pictures[0].shape[1::-1], fps, pictures
+
+    def frames(self):
+        layout = "bgr" if self._pictures[0].ndim == 3 else "grey"
+        return [replace(frame, layout=layout) for frame in as_frames(self._pictures, fps=self.fps)]
 
 
 class Blocks:

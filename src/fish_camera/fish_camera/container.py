@@ -51,6 +51,12 @@ def not_a_video(path: Path) -> SourceError:
     )
 
 
+def is_bare(container: InputContainer) -> bool:
+    """A stream with no times of its own, whose frame rate FFmpeg would make up."""
+    flags, kind = av.format.Flags(container.format.flags), container.format.name
+    return bool(flags & av.format.Flags.no_timestamps) or kind in ("jpeg_pipe", "mpjpeg")
+
+
 class Video:
     def __init__(self, path: Path, container: InputContainer) -> None:
         kind = container.format.name
@@ -72,12 +78,7 @@ class Video:
 
     @property
     def is_bare(self) -> bool:
-        """A stream with no container, whose frame rate FFmpeg would make up."""
-        kind = self.container.format
-        return bool(av.format.Flags(kind.flags) & av.format.Flags.no_timestamps) or kind.name in (
-            "jpeg_pipe",
-            "mpjpeg",
-        )
+        return is_bare(self.container)
 
     @property
     def has_timestamps(self) -> bool:

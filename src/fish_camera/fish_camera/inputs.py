@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fish_camera.addresses import scheme_of, shown
+from fish_camera.bags import bags_in, is_bag_file
 from fish_camera.files import reading
 from fish_camera.images import ImageFolder
 from fish_camera.video import VideoFile
@@ -59,11 +61,18 @@ class Found:
     notes: list[str] = field(default_factory=list)
 
 
-def find_sources(inputs: Iterable[str | os.PathLike[str]], fps: float | None = None) -> Found:
-    """A file is a video. A folder gives the videos under it or, with none, each folder of images."""
+def find_sources(
+    inputs: Iterable[str | os.PathLike[str]], fps: float | None = None, topic: str | None = None
+) -> Found:
+    """A file is a video or a bag. A folder gives those under it or, with none, each folder of images."""
     found = Found()
-    for path in map(Path, inputs):
+    for each in inputs:
+        given, path = os.fspath(each), Path(each)
         try:
+            if scheme_of(given):
+                raise SourceError(
+                    f"{shown(given)}: not a recording. Count a live stream with ladder.launch.xml."
+                )
             with reading(path):
                 is_folder = path.is_dir()
                 if not is_folder and not path.is_file():
@@ -73,35 +82,45 @@ def find_sources(inputs: Iterable[str | os.PathLike[str]], fps: float | None = N
             found.problems.append(str(error))
             continue
         if is_folder:
-            _search(path, fps, found)
+            _search(path, fps, topic, found)
         else:
-            found.sources.append(VideoFile(path, fps))
+            found.sources.append(_recording(path, fps, topic))
     return found
 
 
-def open_source(path: str | os.PathLike[str], fps: float | None = None) -> Source:
-    """One video, or one folder of images."""
-    found = find_sources([path], fps)
+def open_source(path: str | os.PathLike[str], fps: float | None = None, topic: str | None = None) -> Source:
+    """One video, bag or folder of images."""
+    found = find_sources([path], fps, topic)
     if found.problems or len(found.sources) != 1:
         several = f"{path}: holds {len(found.sources)} recordings. Give one of them."
         raise SourceError(found.problems[0] if found.problems else several)
     return found.sources[0]
 
 
-def open_frames(path: str | os.PathLike[str], fps: float | None = None) -> Iterator[Frame]:
-    """The frames of one video, or of one folder of images at `fps`. Any damage raises `SourceError`."""
-    for event in open_source(path, fps).events():
+def open_frames(
+    path: str | os.PathLike[str], fps: float | None = None, topic: str | None = None
+) -> Iterator[Frame]:
+    """The frames of one video, bag or folder of images. Any damage raises `SourceError`."""
+    for event in open_source(path, fps, topic).events():
         if isinstance(event, Fault):
             raise SourceError(f"{path}: {event.message}")
         if isinstance(event, Frame):
             yield event
 
 
-def _search(top: Path, fps: float | None, found: Found) -> None:
+def _recording(path: Path, fps: float | None, topic: str | None) -> Source:
+    if not is_bag_file(path.name) and not path.is_dir():
+        return VideoFile(path, fps)
+    from fish_camera.bags.source import Bag  # its libraries are slow to load
+
+    return Bag(path, topic)
+
+
+def _search(top: Path, fps: float | None, topic: str | None, found: Found) -> None:
     def unreadable(error: OSError) -> None:
         found.problems.append(f"{error.filename}: cannot be listed ({error.strerror}). Check its rights.")
 
-    videos: list[Path] = []
+    recordings: list[Path] = []
     images: dict[Path, list[str]] = {}
     visited: set[Path] = set()
     for name, folders, files in os.walk(top, onerror=unreadable, followlinks=True):
@@ -111,24 +130,27 @@ def _search(top: Path, fps: float | None, found: Found) -> None:
             continue
         visited.add(folder.resolve())
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _SYSTEM_FOLDERS)
+        recordings += bags_in(folder, files)
         for file in files:
             if file.startswith(".") or is_drawn_by_us(file):
                 continue
             if (suffix := Path(file).suffix.lower()) in VIDEO_SUFFIXES:
-                videos.append(folder / file)
+                recordings.append(folder / file)
             elif suffix in IMAGE_SUFFIXES:
                 images.setdefault(folder, []).append(file)
 
-    if videos:
-        found.sources += [VideoFile(path, fps) for path in sorted(videos, key=natural_order)]
+    if recordings:
+        found.sources += [_recording(path, fps, topic) for path in sorted(recordings, key=natural_order)]
         found.notes += [
-            f"{folder}: its {len(names)} images were left out, as {top} holds videos. "
+            f"{folder}: its {len(names)} images were left out, as {top} holds videos or bags. "
             "If they are footage, give them as a folder with no video in it."
             for folder, names in images.items()
-            if len(names) > max(len(videos), 10)
+            if len(names) > max(len(recordings), 10)
         ]
     elif images:
         for folder in sorted(images, key=natural_order):
             found.sources.append(ImageFolder(folder, sorted(images[folder], key=natural_order), fps))
     else:
-        found.problems.append(f"{top}: holds no videos or images. Check the path, or name the files.")
+        found.problems.append(
+            f"{top}: holds no videos or images, and no bags. Check the path, or name the files."
+        )

@@ -12,13 +12,12 @@ import numpy as np
 from fish_camera.container import Keyframes, Video, not_a_video, open_video
 from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
 from fish_camera.planes import FrameMaker
-from fish_core.breaks import BreakDetector
+from fish_core.breaks import MAX_JITTER_NS, BreakDetector
 from fish_core.fingerprints import digest, fingerprint_file
 from fish_core.frames import NS_PER_S, ClockReset, Event
 from fish_core.sources import Fault, Survey
 from fish_core.wording import clock
 
-MAX_JITTER_NS = NS_PER_S // 2  # a smaller step back is a recorder's untidiness, not a reset
 MAX_SHORTFALL_NS = NS_PER_S // 4  # headers round their durations
 
 

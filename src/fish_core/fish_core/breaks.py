@@ -7,6 +7,7 @@ from fish_core.frames import NS_PER_S, ClockReset, Gap
 
 MIN_GAP_NS = 2 * NS_PER_S
 MIN_GAP_PERIODS = 4
+MAX_JITTER_NS = NS_PER_S // 2  # a smaller step back is a recorder's untidiness, not a reset
 
 
 class BreakDetector:

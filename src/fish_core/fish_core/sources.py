@@ -25,6 +25,7 @@ class Survey:
     pixels: int  # in one frame
     opening: str  # a digest of its first frames, which stays the same as a recording grows
     assumed_fps: float | None = None  # set when its times come from the user's frame rate
+    utc_ns: int | None = None  # of its first frame, if it says
 
 
 class Source(Protocol):

@@ -1,5 +1,6 @@
 """Simulated fish-ladder footage with exact truth."""
 
+from fish_sim.bags import write_bag
 from fish_sim.ladder.fish import Fish, Look
 from fish_sim.ladder.presets import PRESETS, random_ladder
 from fish_sim.ladder.scene import Ladder
@@ -16,6 +17,7 @@ __all__ = [
     "TrueFish",
     "TruePassage",
     "random_ladder",
+    "write_bag",
     "write_images",
     "write_truth",
     "write_video",

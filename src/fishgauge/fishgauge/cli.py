@@ -43,7 +43,7 @@ def _top(
 @with_flags(COUNT_SETTINGS)
 def count(
     inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT", help="Videos, or folders of videos or images.")
+        list[str], typer.Argument(metavar="INPUT", help="Videos, ROS bags, or folders of those or of images.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     config: Annotated[

@@ -1,14 +1,9 @@
 """Wires sources, the counter and the store together."""
 
-import platform
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import av
-import cv2
-import numpy as np
 
 from fish_camera import find_sources
 from fish_core.frames import NS_PER_S
@@ -22,6 +17,7 @@ from fish_runtime.store.reader import Reader, read_results
 from fish_runtime.store.writer import Run, write_results
 from fish_runtime.tables import PASSAGES_NAME, TRACKS_NAME, passage_rows, write_tables
 from fish_runtime.threads import thread_budget
+from fish_runtime.versions import versions
 from fish_tracker.settings import CountSettings
 from fishgauge import __version__
 from fishgauge.options import AnyPath, Inputs, gather, listed
@@ -41,7 +37,7 @@ def count(
     progress: Progress = lambda doing, done_s, total_s: None,
     **settings: Any,
 ) -> CountResult:
-    """Count the fish in videos, folders of videos or folders of images, and save the results in `out`.
+    """Count the fish in videos, bags, folders of those or folders of images, and save the results in `out`.
 
     `settings` are those of docs/settings.md, and override the YAML file `config`; `upstream` is required.
     An input that cannot be counted in full is named in the result's `problems`. Any other mistake raises
@@ -62,10 +58,10 @@ def count_into(
     progress: Progress,
 ) -> Summary:
     """As `count`, without a season's passages in memory."""
-    found = find_sources(listed(inputs), how.fps)
+    found = find_sources(listed(inputs), how.fps, how.topic)
     with thread_budget(how.threads) as threads, looking_at(found.sources) as looked_at:
         job = _job(chosen)  # its libraries load while the recordings are looked at
-        with write_results(out, Run("count", chosen.as_text(), _versions(), how.site)) as writer:
+        with write_results(out, Run("count", chosen.as_text(), versions(__version__), how.site)) as writer:
             for name in (PASSAGES_NAME, TRACKS_NAME):
                 check_ours(writer, name)
             intake = take_in(looked_at, writer)
@@ -118,11 +114,6 @@ def _job(settings: CountSettings) -> Job:
             return Counter(settings, picture_size, offset_ns)
 
     return Job(make_counter, overlap_ns=round((settings.warm_up_s + SETTLING_S) * NS_PER_S))
-
-
-def _versions() -> dict[str, str]:
-    libraries = {module.__name__: module.__version__ for module in (av, cv2, np)}
-    return {"fishgauge": __version__, "python": platform.python_version(), **libraries}
 
 
 def _damage(recordings: list[Recording], store: Reader) -> Iterator[str]:

@@ -25,7 +25,7 @@ from fishgauge.options import AnyPath, Inputs, gather, listed
 def preview(inputs: Inputs, *, out: AnyPath, config: AnyPath | None = None, **settings: Any) -> Path:
     """Draw the region, masks, line and upstream arrow on the first frame, and count nothing."""
     chosen, how = gather(config, settings)
-    found = find_sources(listed(inputs), how.fps or 1)  # one frame needs no rate
+    found = find_sources(listed(inputs), how.fps or 1, how.topic)  # one frame needs no rate
     if found.problems:
         raise SourceError(found.problems[0])
     source = found.sources[0]

@@ -52,7 +52,10 @@ class Writer(Reader):
             raise
 
     def add_recording(self, fingerprint: str, path: str, survey: Survey) -> StoredSource:
-        return self._add_source(fingerprint, path, survey.opening, survey.assumed_fps)
+        source = self._add_source(fingerprint, path, survey.opening, survey.assumed_fps)
+        if survey.utc_ns is not None:
+            self.add_anchor(source.id, survey.utc_ns, "recording")
+        return source
 
     def add_stream(self, name: str, utc_anchor_ns: int | None) -> int:
         """A live source has no content to be known by, so its name and anchor stand in."""

@@ -1,0 +1,31 @@
+"""Tells a camera's address from a path, and names either without its password."""
+
+import os
+import re
+from pathlib import Path
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+]+):/", re.IGNORECASE)
+_PLAIN_ADDRESS = re.compile(r"\w+://(?:[^/?#]*@)?((?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d+)?)([/?][^@]*)?")
+
+
+def scheme_of(source: str) -> str | None:
+    found = _SCHEME.match(source)
+    return found[1].lower() if found else None
+
+
+def device_of(source: str) -> str | None:
+    """`0` is /dev/video0, as in OpenCV."""
+    if source.isdecimal() and not Path(source).exists():
+        return f"/dev/video{source}"
+    return source if source.startswith("/dev/") and not source.startswith("/dev/shm/") else None
+
+
+def shown(source: str) -> str:
+    """Only an address's host, since some cameras take the password in the path or the query."""
+    if scheme := scheme_of(source):
+        plain = _PLAIN_ADDRESS.fullmatch(source)
+        if not plain:
+            return f"{scheme}://..."
+        return f"{scheme}://{plain[1]}{'/...' * bool(plain[2])}"
+    is_mistyped_address = re.search(r":.*@|[?&]\w+=", source) and not os.path.exists(source)  # noqa: PTH110
+    return "the address" if is_mistyped_address else source

@@ -1,0 +1,150 @@
+"""One image topic of a bag as a recording."""
+
+import math
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fish_camera.bags.layout import Layout, layout_of
+from fish_camera.bags.storage import Damage, Record, records
+from fish_camera.encodings import ImageDecoder, stamp_ns
+from fish_camera.files import OPENING_FRAMES, reading, size_fault
+from fish_camera.serialised import deserialise
+from fish_core.breaks import MAX_JITTER_NS, BreakDetector
+from fish_core.errors import SourceError
+from fish_core.fingerprints import digest, fingerprint_file
+from fish_core.frames import NS_PER_S, ClockReset, Event
+from fish_core.sources import Fault, Survey
+from fish_core.wording import clock
+
+YEAR_2000_NS = 946_684_800 * NS_PER_S  # an earlier stamp is simulated time, or a clock that was never set
+
+
+class _Opening(NamedTuple):
+    """What the first images fix for the whole bag."""
+
+    is_stamped: bool  # or else the recorder's times stand in
+    zero_ns: int
+    pixels: int
+    digest: str
+
+
+class Bag:
+    """A `Source`, from a ROS 2 bag's folder or from one file. It is always read from its start."""
+
+    def __init__(self, path: Path, topic: str | None = None) -> None:
+        self.path = path
+        self._topic_name = topic
+
+    @property
+    def zero_ns(self) -> int:
+        """The stamp of its first image."""
+        return self._opening.zero_ns
+
+    def fingerprint(self) -> str:
+        with reading(self.path):
+            parts = [fingerprint_file(part) for part in self._layout.parts if part.exists()]
+        return digest(text.encode() for text in (*parts, self._layout.topic.name))
+
+    def survey(self) -> Survey:
+        layout, opening = self._layout, self._opening
+        utc_ns = opening.zero_ns if opening.zero_ns > YEAR_2000_NS else None
+        return Survey(layout.duration_ns, layout.images, opening.pixels, opening.digest, utc_ns=utc_ns)
+
+    def seekable_ns(self) -> int:
+        return 0
+
+    def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
+        decode, breaks, seen = ImageDecoder(), BreakDetector(), set[int]()
+        shift_ns, last_ns, index, size = -self.zero_ns, -1, -1, None
+        for record in self._records():
+            if isinstance(record, Path):
+                yield _damage(max(last_ns, 0), record)
+                continue
+            index += 1
+            try:
+                message = _message(record)
+                taken_ns = stamp_ns(message) if self._opening.is_stamped else record.logged_ns
+                frame = decode(message, index, max(taken_ns + shift_ns, last_ns + 1))
+            except SourceError as error:
+                yield Fault(max(last_ns, 0), f"image {index} on {record.topic.name} was left out: {error}")
+                continue
+            went_back = taken_ns + shift_ns < last_ns - MAX_JITTER_NS
+            # A clock that is set back gives old stamps too, but never with the same picture.
+            if (known := hash((taken_ns, message.data[:: 1 + len(message.data) // 997].tobytes()))) in seen:
+                if went_back:
+                    yield _repeat(last_ns)
+                continue
+            seen.add(known)
+            if went_back:
+                yield ClockReset(last_ns, taken_ns + shift_ns)
+                frame = replace(frame, time_ns=last_ns + max(breaks.period_ns, 1))
+                shift_ns = frame.time_ns - taken_ns
+            size, last_ns = size or frame.size, frame.time_ns
+            if frame.size != size:
+                yield size_fault(last_ns, size, frame.size)
+                continue
+            if hole := breaks.before(last_ns):
+                yield hole
+            yield frame
+        if index + 1 < self._layout.images:
+            yield _damage(max(last_ns, 0), self.path)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        with reading(self.path):
+            return layout_of(self.path, self._topic_name)
+
+    @cached_property
+    def _opening(self) -> _Opening:
+        times: list[tuple[int, int]] = []
+        digests, pixels, problem = [], 0, "it is damaged or cut off. Copy it again."
+        with closing(self._records()) as all_records:
+            for record in islice((each for each in all_records if isinstance(each, Record)), OPENING_FRAMES):
+                digests.append(digest([record.data]).encode())
+                try:
+                    message = _message(record)
+                    pixels = pixels or math.prod(ImageDecoder()(message, 0, 0).size)
+                    times.append((stamp_ns(message), record.logged_ns))
+                except SourceError as error:
+                    problem = str(error)
+        if not times:
+            raise SourceError(f"{self.path}: no image on {self._layout.topic.name} can be read: {problem}")
+        is_stamped = len({stamp for stamp, _ in times}) > len(times) // 2
+        return _Opening(is_stamped, times[0][0 if is_stamped else 1], pixels, digest(digests))
+
+    def _records(self) -> Generator[Record | Path, None, None]:
+        """A part that is missing, or cannot be read to its end, is given after what it has."""
+        for part in self._layout.parts:
+            if not part.exists():
+                yield part
+                continue
+            try:
+                with reading(part):
+                    yield from records(part, self._layout.topic)
+            except Damage:
+                yield part
+
+
+def _message(record: Record) -> Any:
+    return deserialise(record.topic.type_name, record.data, record.is_ros1)
+
+
+def _damage(time_ns: int, part: Path) -> Fault:
+    return Fault(
+        time_ns,
+        f"images end at {clock(time_ns / NS_PER_S)}, as {part.name} is cut off, damaged or missing. "
+        "The whole ones were counted; copy the bag again to count the rest.",
+    )
+
+
+def _repeat(time_ns: int) -> Fault:
+    return Fault(
+        time_ns,
+        f"time jumps back at {clock(time_ns / NS_PER_S)} and its images come again, as when a looped replay "
+        "is recorded. Each was counted once.",
+    )

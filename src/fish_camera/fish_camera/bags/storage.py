@@ -1,0 +1,192 @@
+"""The three kinds of file that hold a bag's messages. Each gives what is whole, then raises `Damage`."""
+
+import shutil
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from errno import EINVAL
+from io import BufferedReader
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, NamedTuple
+
+import zstandard
+from mcap.reader import SeekingReader
+from mcap.records import Channel, Chunk, Message, Schema
+from mcap.stream_reader import StreamReader, breakup_chunk
+from rosbags import rosbag1
+
+from fish_core.errors import SourceError
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+class Damage(Exception):
+    """The file cannot be followed to its end."""
+
+
+class Topic(NamedTuple):
+    name: str
+    type_name: str
+
+
+class Record(NamedTuple):
+    topic: Topic
+    logged_ns: int
+    data: bytes
+    is_ros1: bool = False
+
+
+class Contents(NamedTuple):
+    messages: Counter[Topic]
+    duration_ns: int | None
+
+
+def contents(path: Path) -> Contents:
+    """From the file's index, or by reading what is whole of one that has none."""
+    found = Counter[Topic]()
+    with suppress(Damage), _damage_named():
+        if _kind(path) == "bag":
+            with _ros1(path) as bag:
+                for each in bag.connections:
+                    found[Topic(each.topic, each.msgtype)] += each.msgcount
+                return Contents(found, bag.duration)
+        if _kind(path) == "db3":
+            with _sqlite(path) as db:
+                query = """
+                    SELECT name, type, count(*) FROM messages JOIN topics ON topics.id = topic_id
+                    GROUP BY name, type"""
+                found.update({Topic(name, kind): count for name, kind, count in db.execute(query)})
+                span = db.execute("SELECT max(timestamp) - min(timestamp) FROM messages").fetchone()
+                return Contents(found, span[0])
+        if not _is_packed(path) and (summarised := _mcap_summary(path)):
+            return summarised
+    try:
+        for record in records(path):
+            found[record.topic] += 1
+    except Damage as error:
+        if not found:
+            raise SourceError(
+                f"{path}: not a bag, or cut off before its first message. Copy it again."
+            ) from error
+    return Contents(found, None)
+
+
+def records(path: Path, wanted: Topic | None = None) -> Iterator[Record]:
+    """In the order in which they were recorded."""
+    read = {"bag": _ros1_records, "db3": _sqlite_records, "mcap": _mcap_records}[_kind(path)]
+    with _damage_named():
+        for record in read(path, wanted):
+            if not record.is_ros1 and record.data.startswith(ZSTD_MAGIC):  # no CDR message starts so
+                record = record._replace(
+                    data=zstandard.ZstdDecompressor().decompressobj().decompress(record.data)
+                )
+            yield record
+
+
+@contextmanager
+def _damage_named() -> Iterator[None]:
+    """On bytes that make no sense the libraries raise all manner of things. The system's own errors pass."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, SourceError) or (
+            isinstance(error, OSError) and error.errno not in (None, EINVAL)
+        ):
+            raise
+        raise Damage from error
+
+
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".zstd"
+
+
+def _kind(path: Path) -> str:
+    return path.name.lower().removesuffix(".zstd").removesuffix(".active").rpartition(".")[2]
+
+
+def _open(path: Path) -> IO[bytes]:
+    return BufferedReader(zstandard.open(path, "rb")) if _is_packed(path) else path.open("rb")
+
+
+@contextmanager
+def _ros1(path: Path) -> Iterator[rosbag1.Reader]:
+    with ExitStack() as stack:
+        try:
+            bag = stack.enter_context(rosbag1.Reader(path))
+        except (rosbag1.ReaderError, ValueError) as error:
+            raise SourceError(
+                f"{path}: not a whole ROS 1 bag. Copy it again, or repair it with `rosbag reindex`."
+            ) from error
+        yield bag
+
+
+def _ros1_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
+    with _ros1(path) as bag:
+        chosen = [each for each in bag.connections if wanted in (None, (each.topic, each.msgtype))]
+        for each, logged_ns, data in bag.messages(chosen) if chosen else ():
+            yield Record(Topic(each.topic, each.msgtype), logged_ns, data, is_ros1=True)
+
+
+@contextmanager
+def _sqlite(path: Path) -> Iterator[sqlite3.Connection]:
+    """rosbags would miss what a killed recorder left in the write-ahead log, and refuse a cut file."""
+    with ExitStack() as stack:
+        if _is_packed(path):
+            unpacked = Path(stack.enter_context(TemporaryDirectory()), "bag.db3")
+            with _open(path) as packed, unpacked.open("wb") as file:
+                shutil.copyfileobj(packed, file)
+            path = unpacked
+        mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+        db = stack.enter_context(closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)))
+        db.execute("PRAGMA writable_schema = ON")  # which also reads a file that is shorter than it says
+        yield db
+
+
+def _sqlite_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
+    with _sqlite(path) as db:
+        topics = {key: Topic(*topic) for key, *topic in db.execute("SELECT id, name, type FROM topics")}
+        keys = [key for key, topic in topics.items() if wanted in (None, topic)]
+        query = (
+            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({','.join('?' * len(keys))})"
+        )
+        for key, logged_ns, data in db.execute(f"{query} ORDER BY id", keys):
+            yield Record(topics[key], logged_ns, data)
+
+
+def _mcap_topic(channel: Channel, schema: Schema | None) -> Topic:
+    """ROS 1 leaves `msg` out of a type's name."""
+    return Topic(channel.topic, schema.name.replace("/msg/", "/").replace("/", "/msg/") if schema else "")
+
+
+def _mcap_summary(path: Path) -> Contents | None:
+    with path.open("rb") as file:
+        summary = SeekingReader(file).get_summary()
+    if not summary or not summary.channels or not (totals := summary.statistics):
+        return None
+    found = Counter[Topic]()
+    for key, channel in summary.channels.items():
+        topic = _mcap_topic(channel, summary.schemas.get(channel.schema_id))
+        found[topic] += totals.channel_message_counts.get(key, 0)
+    return Contents(found, totals.message_end_time - totals.message_start_time)
+
+
+def _mcap_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
+    """From the start, since the index is at the end and a power cut leaves none."""
+    schemas: dict[int, Schema] = {}
+    channels: dict[int, tuple[Topic, bool]] = {}
+    with _open(path) as file:
+        for outer in StreamReader(file, emit_chunks=True).records:
+            for each in breakup_chunk(outer, validate_crc=True) if isinstance(outer, Chunk) else [outer]:
+                if isinstance(each, Schema):
+                    schemas[each.id] = each
+                elif isinstance(each, Channel):
+                    channels[each.id] = (
+                        _mcap_topic(each, schemas.get(each.schema_id)),
+                        each.message_encoding == "ros1",
+                    )
+                elif isinstance(each, Message):
+                    topic, is_ros1 = channels[each.channel_id]
+                    if wanted in (None, topic):
+                        yield Record(topic, each.log_time, each.data, is_ros1)
