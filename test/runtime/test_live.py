@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from batches import RUN
@@ -80,3 +82,38 @@ def test_totals_and_ids_carry_over_a_restart(tmp_path):
     with read_results(tmp_path) as store:
         assert [passage.track_id for passage in store.passages(1)] == [1, 2]
         assert (store.totals(), store.anchor_ns(1)) == ((2, 0, 0, 8 * NS_PER_S, 0), 7)
+
+
+def test_a_replay_adds_only_the_fish_that_are_new_even_after_a_restart(tmp_path):
+    longer = swim(80, (1, [(5, 8), (33, 120)]), (2, [(45, 120), (73, 8)]))
+    returned = []
+    for pictures in (PASS, longer, longer):
+        with write_results(tmp_path, RUN) as writer:
+            live = LiveRunner(writer, "camera", Blocks)
+            steps = [step for frame in as_frames(pictures) * 2 for step in live.push(frame)] + live.pause()
+            returned += [passage.direction for step in steps for passage in step.passages]
+            assert live.totals == writer.totals()
+
+    assert returned == ["upstream", "downstream"]
+    assert live.totals == (1, 1, 0, 8 * NS_PER_S, 0)
+
+
+def test_new_footage_after_the_clock_is_set_back_is_counted(live, tmp_path):
+    for frame in as_frames(PASS) * 2:
+        live.push(frame, is_now=True)
+    live.pause()
+
+    with read_results(tmp_path) as store:
+        assert store.totals() == live.totals == (2, 0, 0, 8 * NS_PER_S, 0)
+        assert {name for name, _ in store.named_sources()} == {"camera", "camera (2)"}
+
+
+def test_a_short_outage_is_downtime_but_ends_no_track(live, tmp_path):
+    frames = as_frames(PASS)
+    for index, frame in enumerate(frames[:15] + frames[25:]):
+        live.push(replace(frame, index=index))
+    live.pause()
+
+    found, effort = stored(tmp_path)
+    assert len(found) == 1
+    assert effort == [(0, 1.5 * NS_PER_S, True), (2.5 * NS_PER_S, 4 * NS_PER_S, True)]

@@ -1,5 +1,6 @@
 """The time that was watched. Whatever no interval covers is downtime."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -17,9 +18,18 @@ class EffortLog:
         self._start_ns: int | None = None
         self._last_ns = self._period_ns = 0
         self._usable = False
+        self._after_holes: set[int] = set()
+
+    def expect_hole_before(self, time_ns: int) -> None:
+        """Frames were lost before the one at this time, which is yet to be added."""
+        self._after_holes.add(time_ns)
 
     def add(self, time_ns: int, usable: bool) -> None:
         if self._start_ns is None:
+            self._start_ns = time_ns
+        elif time_ns in self._after_holes:
+            self._after_holes.remove(time_ns)
+            self._cut(min(self._last_ns + self._period_ns, time_ns))
             self._start_ns = time_ns
         elif time_ns > self._last_ns:
             self._period_ns = time_ns - self._last_ns
@@ -31,6 +41,7 @@ class EffortLog:
         """At a break. The last frame is taken to last as long as the one before it."""
         self._cut(self._last_ns + self._period_ns)
         self._start_ns, self._period_ns = None, 0
+        self._after_holes.clear()
 
     def take(self) -> list[Interval]:
         """What has been watched since the last call."""
@@ -42,3 +53,15 @@ class EffortLog:
         if self._start_ns is not None and time_ns > self._start_ns:
             self._done.append(Interval(self._start_ns, time_ns, self._usable))
             self._start_ns = time_ns
+
+
+def outside(interval: Interval, taken: Sequence[Interval]) -> Iterator[Interval]:
+    """The parts of it that none of `taken` covers. Those are in order and apart."""
+    start_ns = interval.start_ns
+    for other in taken:
+        if other.end_ns > start_ns and other.start_ns < interval.end_ns:
+            if other.start_ns > start_ns:
+                yield interval._replace(start_ns=start_ns, end_ns=other.start_ns)
+            start_ns = other.end_ns
+    if start_ns < interval.end_ns:
+        yield interval._replace(start_ns=start_ns)
