@@ -8,7 +8,7 @@ import pytest
 
 import fishgauge
 from fishgauge.options import COUNT_SETTINGS
-from fishgauge.settings_page import page
+from fishgauge.settings_page import pages
 
 
 def summary(done):
@@ -83,8 +83,9 @@ def test_version_is_shown(command):
     assert command("--version").stdout == f"fishgauge {fishgauge.__version__}\n"
 
 
-def test_the_settings_page_is_current(request):
-    assert (request.config.rootpath / "docs/settings.md").read_text("utf-8") == page(), "run `make docs`"
+def test_the_tables_of_settings_are_current(request):
+    for path, text in pages(request.config.rootpath / "docs").items():
+        assert path.read_text("utf-8") == text, "run `make docs`"
 
 
 def test_an_outside_package_adds_a_plugin(command, clip, tmp_path, request):

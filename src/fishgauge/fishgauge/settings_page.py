@@ -1,38 +1,39 @@
-"""Prints docs/settings.md, from the declarations."""
+"""Writes the tables of settings and parameters that end some pages of the docs, from the declarations."""
 
-from fish_core.settings import Declaration
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from fish_camera.live.settings import DriverSettings, PublishSettings
+from fish_core.settings import Declaration, declarations
+from fish_sim.settings import SimulatorSettings
+from fish_tracker.node_settings import ShowSettings
 from fishgauge.options import COUNT_SETTINGS
 
-_PAGE = """\
-# Settings
-
-<!-- Written by `make docs`. To change a row, edit its declaration. -->
-
-Each setting is a flag (`--window-width-mm 800`), a Python keyword (`window_width_mm=800`) and a key in a
-YAML file given with `--config`. Flags and keywords override the file.
-
-```yaml
-upstream: left
-window_width_mm: 800
-roi: 0,40,640,360
-mask:
-  - 0,380,220,20
-  - 560,40,80,30
-```
-
-A `width` is the length of the picture, or of `roi`, along the flow. Boxes are in pixels from the top left of
-the picture as a player shows it. A path in the file starts from the file's folder. An unknown name, a name
-given twice, and a value of the wrong kind or out of range are errors.
-
-All but `threads` tie the output folder: see [running again](counting.md#running-again).
-
-| name | value | default | unit | meaning |
-|---|---|---|---|---|
-"""
+_MARK = "<!-- `make docs` writes the rest of this page. To change a row, edit its declaration. -->\n"
+_HEAD = "\n| name | value | default | unit | meaning |\n|---|---|---|---|---|\n"
+_TABLES: dict[str, Mapping[str, Declaration]] = {
+    "settings.md": COUNT_SETTINGS,
+    "counter-node.md": declarations(ShowSettings),
+    "driver-node.md": declarations(DriverSettings),
+    "simulator.md": {
+        name: declared
+        for name, declared in declarations(SimulatorSettings).items()
+        if name not in declarations(PublishSettings)
+    },
+}
 
 
-def page() -> str:
-    return _PAGE + "".join(map(_row, COUNT_SETTINGS.values()))
+def pages(folder: Path) -> dict[Path, str]:
+    """What each should hold."""
+    return {
+        folder / name: (folder / name).read_text("utf-8").partition(_MARK)[0] + _MARK + _table(known)
+        for name, known in _TABLES.items()
+    }
+
+
+def _table(known: Mapping[str, Declaration]) -> str:
+    return _HEAD + "".join(map(_row, sorted(known.values(), key=lambda declared: not declared.required)))
 
 
 def _row(declared: Declaration) -> str:
@@ -44,4 +45,5 @@ def _row(declared: Declaration) -> str:
 
 
 if __name__ == "__main__":
-    print(page(), end="")
+    for path, text in pages(Path(sys.argv[1])).items():
+        path.write_text(text, "utf-8", newline="\n")

@@ -61,6 +61,10 @@ def draw_counts(picture: Image, upstream: int, downstream: int) -> None:
         bottom = _write(picture, text, (picture.shape[1], bottom), colour)
 
 
+def draw_notice(picture: Image, text: str) -> None:
+    _write(picture, text, (0, 0), YELLOW)
+
+
 def likelihood_picture(likelihood: LikelihoodMap | None, window: Window) -> Image:
     """Red for fish and blue for background, as in Morais et al. (2005), Fig. 4. Black where there is none."""
     width, height = window.picture_size

@@ -1,0 +1,89 @@
+"""A camera's calibration, in the YAML file that ROS's own calibrator writes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+
+from fish_camera.files import reading
+from fish_core.errors import SettingsError
+from fish_runtime.outputs import replacing
+
+Matrix = NDArray[np.float64]
+
+_MATRICES = {
+    "k": ("camera_matrix", (3, 3)),
+    "d": ("distortion_coefficients", (1, -1)),
+    "r": ("rectification_matrix", (3, 3)),
+    "p": ("projection_matrix", (3, 4)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The matrices have the names and meanings that they have in sensor_msgs/CameraInfo."""
+
+    size: tuple[int, int]
+    distortion_model: str
+    k: Matrix
+    d: Matrix
+    r: Matrix
+    p: Matrix
+
+    @classmethod
+    def of(cls, size: tuple[int, int], distortion_model: str, **values: Any) -> "Calibration":
+        """From flat lists. Raises ValueError if they are no calibration."""
+        matrices = {
+            name: np.array(values[name], float).reshape(shape) for name, (_, shape) in _MATRICES.items()
+        }
+        if (
+            min(size) <= 0
+            or matrices["k"][0, 0] <= 0
+            or not all(np.isfinite(m).all() for m in matrices.values())
+        ):
+            raise ValueError("its size or focal length is not above 0, or a value is not finite")
+        return cls(size, distortion_model, **matrices)
+
+    @classmethod
+    def read(cls, path: Path) -> "Calibration":
+        with reading(path):
+            content = path.read_bytes()
+        try:
+            fields = yaml.load(content, yaml.BaseLoader)  # YAML's own guesses would take 1e-05 for text
+            return cls.of(
+                (int(fields["image_width"]), int(fields["image_height"])),
+                str(fields.get("distortion_model", "plumb_bob")),
+                **{name: fields[key]["data"] for name, (key, _) in _MATRICES.items()},
+            )
+        except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+            raise SettingsError(
+                f"{path}: not a ROS camera calibration ({cause}). Give the YAML that the calibrator saved."
+            ) from error
+
+    def write(self, path: Path, camera_name: str) -> None:
+        fields: dict[str, Any] = {
+            "image_width": self.size[0],
+            "image_height": self.size[1],
+            "camera_name": camera_name,
+            "distortion_model": self.distortion_model,
+        }
+        for name, (key, _) in _MATRICES.items():
+            matrix = getattr(self, name)
+            fields[key] = {"rows": matrix.shape[0], "cols": matrix.shape[1], "data": matrix.ravel().tolist()}
+        with replacing(path) as draft:
+            draft.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None), "utf-8")
+
+
+def pose_of_right(left: Calibration, right: Calibration) -> tuple[Matrix, Matrix] | None:
+    """Its position, and its turn as a quaternion (x, y, z, w), in the left camera's optical frame."""
+    if not (right.p[:2, 3].any() and right.p[0, 0] and right.p[1, 1]):
+        return None
+    baseline = [-right.p[0, 3] / right.p[0, 0], -right.p[1, 3] / right.p[1, 1], 0]
+    turn = cv2.Rodrigues(left.r.T @ right.r)[0].ravel()
+    angle = float(np.linalg.norm(turn))
+    return left.r.T @ baseline, np.append(turn * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))

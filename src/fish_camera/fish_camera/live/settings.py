@@ -1,0 +1,54 @@
+"""What a user can set about a camera's node."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fish_core.settings import Settings, setting
+from fish_runtime.settings import ReadSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishSettings(Settings):
+    transport: Literal["raw", "compressed"] = setting(
+        "raw", help="Publish image_raw, or JPEG on image_raw/compressed."
+    )
+    jpeg_quality: int = setting(90, within=(10, 100), help="For compressed images.")
+    reliability: Literal["reliable", "best_effort"] = setting("reliable", help="Of images and camera_info.")
+    parent_frame: str | None = setting(
+        None, help="The body frame that the camera looks along. By default NAMESPACE/camera_link."
+    )
+    camera_info_url: str | None = setting(
+        None, help="The (left) camera's calibration: a path, or a file:// or package:// address."
+    )
+    right_camera_info_url: str | None = setting(None, help="The right camera's calibration.")
+    split: Literal["none", "side_by_side", "top_bottom"] = setting(
+        "none", help="How one picture holds a stereo pair. The left or top half is the left camera."
+    )
+    wait_for: str | None = setting(
+        None, help="A recording starts once the node of this name subscribes. By default, once any does."
+    )
+    speed: float = setting(
+        1.0, within=(0.01, 100), help="How fast a recording plays. Its stamps keep their spacing."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverSettings(PublishSettings, ReadSettings):
+    source: str = setting(
+        help="A V4L2 device, an RTSP or HTTP address, a video, a folder of images or a bag."
+    )
+    right_source: str | None = setting(None, help="The second camera of a stereo pair. source is the left.")
+    right_topic: str | None = setting(None, help="As topic, for right_source.")
+    fps: float | None = setting(
+        None,
+        unit="frames/s",
+        within=(0.001, 1000),
+        help="The rate to ask of a device, and that of image folders and bare streams.",
+    )
+    video_size: str | None = setting(None, help="The size to ask of a device, such as 1920x1080.")
+    pixel_format: str | None = setting(None, help="The format to ask of a device, such as mjpeg or yuyv422.")
+    rtsp_transport: Literal["tcp", "udp"] = setting("tcp", help="udp loses packets, and so frames.")
+    timeout_s: float = setting(
+        5.0, unit="s", within=(0.5, 600), help="A stream that sends nothing for this long is opened again."
+    )
+    loop: bool = setting(False, help="Play a recording again and again.")

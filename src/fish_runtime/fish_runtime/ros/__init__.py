@@ -1,0 +1,1 @@
+"""What every node needs of ROS 2. Only nodes import this."""

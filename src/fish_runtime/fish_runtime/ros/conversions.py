@@ -1,0 +1,37 @@
+"""Times and pictures as ROS messages."""
+
+from array import array
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import Header
+
+from fish_core.frames import NS_PER_S, Image
+
+
+def header(time_ns: int, frame_id: str) -> Header:
+    seconds, nanoseconds = divmod(int(time_ns), NS_PER_S)
+    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
+
+
+def as_bytes(values: Image) -> "array[int]":
+    """rclpy takes anything else a byte at a time."""
+    data = array("B")
+    data.frombytes(np.ascontiguousarray(values).data)
+    return data
+
+
+def image_message(picture: Image, stamped: Header) -> ImageMessage:
+    """From BGR or grey."""
+    height, width = picture.shape[:2]
+    encoding, step = ("bgr8", 3 * width) if picture.ndim == 3 else ("mono8", width)
+    return ImageMessage(
+        header=stamped, height=height, width=width, encoding=encoding, step=step, data=as_bytes(picture)
+    )
+
+
+def latched(depth: int = 1) -> QoSProfile:
+    """A subscriber that asks for it also gets the last messages from before it came."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,0 +1,103 @@
+"""Subscribes to a camera in whichever way it publishes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
+
+from fish_runtime.ros.shell import Shell
+from fish_runtime.settings import WatchSettings
+
+TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+
+# From the message's type, its bytes, and how many were lost just before it.
+Receiver = Callable[[str, bytes, int], None]
+
+
+class _Link(NamedTuple):
+    topic: str
+    kind: type
+    reliability: ReliabilityPolicy
+
+
+class ImageInput:
+    """Messages stay serialised: rclpy would copy each picture three more times."""
+
+    def __init__(self, shell: Shell, name: str, settings: WatchSettings, receive: Receiver) -> None:
+        self.topic: str = shell.node.resolve_topic_name(name)
+        self._shell, self._node, self._settings, self._receive = shell, shell.node, settings, receive
+        self._link: _Link | None = None
+        self._subscription: Any = None
+        self._publishers: list[Any] = []
+        self._sequence: int | None = None
+
+    def open(self) -> None:
+        self._shell.every(0.1, self._follow_publisher)
+
+    def drain(self) -> None:
+        """Take the images that have come but not been handed over."""
+        for _ in range(self._settings.queue_frames):
+            self._shell.spin_once(0)
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self._publishers) > 1
+
+    def silence(self) -> str:
+        """The likeliest reason why no image is coming."""
+        if not self._publishers:
+            cameras = [
+                topic
+                for topic, kinds in self._node.get_topic_names_and_types()
+                if set(kinds) & set(TYPE_NAMES.values())
+                and self._node.count_publishers(topic)
+                and not topic.endswith("/overlay")
+            ]
+            others = f" There are images on {', '.join(sorted(cameras))}." if cameras else ""
+            return f"Nothing publishes images on {self._link.topic if self._link else self.topic}.{others}"
+        if self._settings.reliability == "reliable" and not _are_reliable(self._publishers):
+            return f"No images on {self.topic}: its publisher is best-effort. Set reliability to auto."
+        return f"No images on {self.topic}: the camera is silent. This is downtime."
+
+    def _follow_publisher(self) -> None:
+        offers = [
+            (topic, kind, [each for each in found if each.topic_type == TYPE_NAMES[kind]])
+            for topic, kind in self._candidates()
+            for found in [self._node.get_publishers_info_by_topic(topic)]
+        ]
+        topic, kind, publishers = next((offer for offer in offers if offer[2]), offers[0])
+        if [each.endpoint_gid for each in publishers] != [each.endpoint_gid for each in self._publishers]:
+            self._sequence = None
+        self._publishers = publishers
+        wanted = self._settings.reliability
+        is_reliable = wanted == "reliable" or (wanted == "auto" and _are_reliable(publishers))
+        link = _Link(
+            topic, kind, ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
+        )
+        if link != self._link and (publishers or self._link is None):
+            self._subscribe(link)
+
+    def _candidates(self) -> list[tuple[str, type]]:
+        if self.topic.endswith("/compressed"):
+            return [(self.topic, CompressedImage)]
+        raw, compressed = (self.topic, Image), (f"{self.topic}/compressed", CompressedImage)
+        return {"auto": [raw, compressed], "raw": [raw], "compressed": [compressed]}[self._settings.transport]
+
+    def _subscribe(self, link: _Link) -> None:
+        def on_message(data: bytes, info: Mapping[str, Any]) -> None:
+            self._receive(TYPE_NAMES[link.kind], data, self._lost_before(info))
+
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        qos = QoSProfile(depth=self._settings.queue_frames, reliability=link.reliability)
+        self._subscription = self._node.create_subscription(link.kind, link.topic, on_message, qos, raw=True)
+        self._link = link
+
+    def _lost_before(self, info: Mapping[str, Any]) -> int:
+        last, self._sequence = self._sequence, info.get("publication_sequence_number")
+        return max(0, self._sequence - last - 1) if last and self._sequence and not self.is_shared else 0
+
+
+def _are_reliable(publishers: list[Any]) -> bool:
+    return all(each.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT for each in publishers)

@@ -1,0 +1,103 @@
+"""A node's life: it starts, runs beside its workers, and ends in order on a signal or a mistake."""
+
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from fish_core.errors import FishgaugeError
+from fish_runtime.threads import thread_budget
+
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+REFUSED = 2
+TICK_S = 0.1
+
+
+class Shell:
+    def __init__(self, name: str) -> None:
+        self.node = rclpy.create_node(name)
+        self.log = self.node.get_logger()
+        self.is_signalled = False
+        self._chores: dict[Callable[[], None], tuple[float, float]] = {}
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+
+    def now_ns(self) -> int:
+        return int(self.node.get_clock().now().nanoseconds)
+
+    def every(self, period_s: float, chore: Callable[[], None]) -> None:
+        """By the machine's clock, since simulated time may stand still."""
+        self._chores[chore] = period_s, 0.0
+
+    def start(self, work: Callable[[], None]) -> Future[None]:
+        """On a thread that cannot hold up the exit, as one stuck in a camera's library would."""
+        outcome = Future[None]()
+
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                outcome.set_exception(error)
+            else:
+                outcome.set_result(None)
+
+        threading.Thread(target=run, daemon=True).start()
+        return outcome
+
+    def spin(self, *workers: Future[None]) -> None:
+        """Until a signal comes. A worker's failure is raised here."""
+        while not self.is_signalled:
+            self.spin_once()
+            for worker in workers:
+                if worker.done():
+                    worker.result()
+
+    def spin_until(self, worker: Future[None]) -> bool:
+        """False if a signal came first."""
+        while not worker.done():
+            self.spin_once()
+            if self.is_signalled:
+                return False
+        worker.result()
+        return True
+
+    def spin_once(self, timeout_s: float = TICK_S) -> None:
+        self._executor.spin_once(timeout_s)
+        now_s = time.monotonic()
+        for chore, (period_s, due_s) in list(self._chores.items()):
+            if now_s >= due_s:
+                self._chores[chore] = period_s, now_s + period_s
+                chore()
+
+
+def run_node(name: str, run: Callable[[Shell], None]) -> None:
+    """We take the signals ourselves: rclpy's handlers would close the node before its last results."""
+    if not any(variable in os.environ for variable in PROFILE_VARIABLES):
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("large_images.xml"))))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    shell = Shell(name)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(shell, "is_signalled", True))
+    try:
+        with thread_budget():
+            run(shell)
+    except FishgaugeError as error:
+        shell.log.fatal(in_ros_terms(str(error)))
+        sys.exit(REFUSED)
+    finally:
+        shell.node.destroy_node()
+        rclpy.try_shutdown()
+
+
+def in_ros_terms(message: str) -> str:
+    """Remedies name the command line's flags: `--out` is `out:=` here."""
+    return re.sub(r"(?<= )--([a-z][a-z-]*)", lambda flag: flag[1].replace("-", "_") + ":=", message)

@@ -1,0 +1,30 @@
+"""Counts a made-up fish, so that the kernels are compiled before a real image has to wait for them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from fish_core.errors import SettingsError
+from fish_core.frames import NS_PER_S, Frame
+from fish_tracker.counter import Counter
+from fish_tracker.settings import CountSettings
+
+WIDTH, HEIGHT, FPS = 320, 240, 10
+
+
+def rehearse(settings: CountSettings) -> None:
+    """A plugin that is missing, or footage to learn from that cannot be read, raises here."""
+    wall = np.random.default_rng(0).integers(140, 160, (HEIGHT, WIDTH, 3), np.uint8)
+    with suppress(SettingsError):  # they may suit only the real picture's size
+        counter = Counter(
+            replace(settings, roi=None, mask=(), warm_up_s=1, upstream="right"), (WIDTH, HEIGHT)
+        )
+        for index in range(4 * FPS):
+            picture = wall.copy()
+            cv2.ellipse(
+                picture, ((WIDTH * (index / FPS - 1.5) / 2, HEIGHT / 2), (90, 24), 0), (40, 60, 70), -1
+            )
+            counter.step(Frame(index, index * NS_PER_S // FPS, "bgr", (picture,)))
+        counter.finish()

@@ -1,0 +1,17 @@
+"""What a user can set about the counter node."""
+
+from dataclasses import dataclass
+
+from fish_core.settings import setting
+from fish_runtime.settings import WatchSettings
+from fish_tracker.settings import CountSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowSettings(WatchSettings):
+    marker_frame: str = setting("window", help="The frame of the markers, and so RViz's fixed frame.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CounterSettings(ShowSettings, CountSettings):
+    pass

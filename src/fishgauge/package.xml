@@ -1,0 +1,22 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>fishgauge</name>
+  <version>0.1.0</version>
+  <description>Counts fish at a ladder window: the command line and the launch files.</description>
+  <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>fish_camera</exec_depend>
+  <exec_depend>fish_core</exec_depend>
+  <exec_depend>fish_runtime</exec_depend>
+  <exec_depend>fish_sim</exec_depend>
+  <exec_depend>fish_tracker</exec_depend>
+  <exec_depend>launch_xml</exec_depend>
+  <exec_depend>ros2bag</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rviz2</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
