@@ -23,26 +23,16 @@ def bin_yuv(frame: Frame, grid: Grid) -> NDArray[np.float32]:
         per_x, per_y = plane.shape[1] / width, plane.shape[0] / height
         box = (region.x * per_x, region.y * per_y, region.width * per_x, region.height * per_y)
         channels = 3 if plane.ndim == 3 else 1
-        flat, stride = _flat(plane)
-        _bin_plane(flat, stride, plane.shape[0], plane.shape[1], box, cells[index : index + channels])
+        _bin_plane(plane.reshape(len(plane), -1), box, cells[index : index + channels])
     _transform(cells.reshape(3, -1), _TO_YUV[frame.layout])
     return grid.turned(cells)
 
 
-def _flat(plane: Image) -> tuple[Image, int]:
-    """One read-only run of bytes and its row stride, so that every plane suits one compiled kernel."""
-    if plane.strides[0] < 0 or not plane[0].flags.c_contiguous:
-        plane = np.ascontiguousarray(plane)
-    length = plane.strides[0] * (len(plane) - 1) + plane[0].size
-    return np.lib.stride_tricks.as_strided(plane, (length,), (1,), writeable=False), plane.strides[0]
-
-
 @kernel
-def _bin_plane(
-    flat: Image, stride: int, height: int, width: int, box: tuple[float, ...], cells: NDArray[np.float32]
-) -> None:
+def _bin_plane(plane: Image, box: tuple[float, ...], cells: NDArray[np.float32]) -> None:
     """Area-weighted means of `box` (x, y, width, height) for each interleaved channel."""
     channels, rows, columns = cells.shape
+    height, width = len(plane), plane.shape[1] // channels
     step_x, step_y = box[2] / columns, box[3] / rows
     taps = int(np.ceil(step_x)) + (0 if step_x % 1 == 0 and box[0] % 1 == 0 else 1)
     pixel = np.empty((taps, columns), np.uint32)
@@ -59,7 +49,7 @@ def _bin_plane(
         sums[:] = 0
         for y in range(int(top), min(height, int(np.ceil(top + step_y)))):
             weight = np.float32(min(y + 1, top + step_y) - max(y, top))
-            line = flat[y * stride : y * stride + len(sums)]
+            line = np.ascontiguousarray(plane[y])  # no copy; it lets the loop be vectorised
             for x in range(len(sums)):
                 sums[x] += weight * np.float32(line[x])
         for channel in range(channels):

@@ -10,6 +10,7 @@ from fish_core.results import LikelihoodMap, Passage, Refusal, Step
 from fish_core.tracks import Sighting, Track
 from fish_tracker.linking import Linker
 from fish_tracker.passages import describe_passage
+from fish_tracker.screening import reason_to_refuse
 from fish_tracker.settings import CountSettings
 from fish_tracker.stages import APPEARANCES, RULES, TRACKERS, Observation
 from fish_tracker.window import window_for
@@ -20,7 +21,8 @@ MAX_WARM_UP_FRAMES = 900
 class _Seen(NamedTuple):
     frame: int
     time_ns: int
-    observation: Observation | None
+    looked: bool
+    observation: Observation | None  # None if not looked at, or unusable
 
 
 class Counter:
@@ -36,10 +38,12 @@ class Counter:
         self._linker = Linker(settings, self.window)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
+        self._observed_ns: int | None = None
+        self._weighed: Step | None = None
 
     def step(self, frame: Frame) -> list[Step]:
         """One Step a frame, in order; but the first frames' Steps wait for the background."""
-        seen = _Seen(frame.index, frame.time_ns, self._appearance.observe(frame))
+        seen = self._observe(frame)
         if self._warm_up is None or (seen.observation is None and not self._warm_up):
             return [self._advance(seen)]
         self._warm_up.append(seen)
@@ -56,24 +60,42 @@ class Counter:
 
     def judge(self, track: Track) -> Passage | Refusal | None:
         """What a whole track amounts to."""
+        if self.settings.plugins.tidies and (reason := reason_to_refuse(track, self.settings, self.window)):
+            return Refusal(track.track_id, reason)
         crossing = self._rule.net_crossing(track)
         return describe_passage(track, crossing, self.window) if crossing else None
 
+    def _observe(self, frame: Frame) -> _Seen:
+        # The slack lets exactly every second frame through at twice the rate, despite rounded stamps.
+        interval_ns = 0.9 * NS_PER_S / self.settings.plugins.looks_per_s
+        if self._observed_ns is not None and frame.time_ns - self._observed_ns < interval_ns:
+            return _Seen(frame.index, frame.time_ns, False, None)
+        observation = self._appearance.observe(frame)
+        self._observed_ns = None if observation is None else frame.time_ns
+        return _Seen(frame.index, frame.time_ns, True, observation)
+
     def _advance(self, seen: _Seen) -> Step:
-        frame, time_ns, observation = seen
+        frame, time_ns, looked, observation = seen
+        before, grid = self._weighed, self._appearance.grid
+        elapsed_s = (time_ns - before.time_ns) / NS_PER_S if before else 0.0
+        if before and not looked:
+            self._linker.pass_over(frame, time_ns)
+            moved = [
+                fish._replace(x=fish.x + fish.vx * elapsed_s, y=fish.y + fish.vy * elapsed_s)
+                for fish in before.live
+            ]
+            return self._conclude(frame, time_ns, True, [], moved, before.likelihood)
         if observation is None:
-            return self._conclude(frame, time_ns, False, self._linker.update(frame, time_ns, []))
-        elapsed_s = (time_ns - self._last.time_ns) / NS_PER_S if self._last else 0.0
-        grid = self._appearance.grid
+            return self._conclude(frame, time_ns, False, self._linker.update(frame, time_ns, [])[1])
 
         evidence = self._appearance.weigh(observation)
         in_cells = self._tracker.update(evidence, elapsed_s)
         self._appearance.learn(observation, elapsed_s, except_under=in_cells)
-        live = [grid.to_pixels(fish) for fish in in_cells]
-        ended = self._linker.update(frame, time_ns, live)
+        live, ended = self._linker.update(frame, time_ns, [grid.to_pixels(fish) for fish in in_cells])
 
         likelihood = LikelihoodMap(grid.turned(evidence.log_ratio), evidence.full_scale)
-        return self._conclude(frame, time_ns, True, ended, live, likelihood)
+        self._weighed = self._conclude(frame, time_ns, True, ended, live, likelihood)
+        return self._weighed
 
     def _start(self) -> list[Step]:
         held, self._warm_up = self._warm_up or [], None

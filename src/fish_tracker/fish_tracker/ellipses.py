@@ -12,7 +12,7 @@ Shape = NDArray[np.float64]
 
 @kernel
 def chords(a: float, b: float, angle: float) -> tuple[float, float, float]:
-    """Half height, slant and widest half chord: at dy, the chord is slant*dy ± widest*sqrt(1-(dy/height)²)."""
+    """Half height, slant and widest half chord: the chord at dy is slant*dy ± widest*√(1-(dy/height)²)."""
     sin, cos = math.sin(angle), math.cos(angle)
     height_squared = a * a * sin * sin + b * b * cos * cos
     height = math.sqrt(height_squared)

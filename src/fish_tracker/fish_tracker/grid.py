@@ -52,9 +52,15 @@ class Grid:
         """From cells (0-based centres, cells a second) to raw-image pixels."""
         along, across = self.cell_px
         x, y = (fish.x + 0.5) * along - 0.5, (fish.y + 0.5) * across - 0.5
-        vx, vy, angle = fish.vx * along, fish.vy * across, fish.angle
+        axis = math.cos(fish.angle) * along, math.sin(fish.angle) * across  # cells are not quite square
+        vx, vy, angle, scale = (
+            fish.vx * along,
+            fish.vy * across,
+            math.atan2(axis[1], axis[0]),
+            math.hypot(*axis),
+        )
         if self.window.vertical:
             x, y, vx, vy, angle = y, x, vy, vx, math.pi / 2 - angle
         x, y = x + self.window.region.x, y + self.window.region.y
-        half_length, half_depth = fish.half_length * along, fish.half_depth * across
+        half_length, half_depth = fish.half_length * scale, fish.half_depth * along * across / scale
         return Sighting(fish.track_id, x, y, half_length, half_depth, angle, vx, vy, fish.support)

@@ -31,4 +31,4 @@ def best_views(track: Track, window: Window) -> NDArray[np.void]:
     points = track.points
     offset = np.abs(window.along(points["x"], points["y"]))
     whole = offset + points["half_length"] / window.length_px < 0.5
-    return points[whole if whole.sum() >= 3 else offset <= np.quantile(offset, 0.25)]
+    return np.compress(whole if whole.sum() >= 3 else offset <= np.quantile(offset, 0.25), points)

@@ -1,6 +1,7 @@
 """Everything a user can set about counting. Imports stay light, since `--help` reads this."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,16 +10,22 @@ from fish_core.settings import Settings, setting
 
 
 class Method(NamedTuple):
-    """A preset of plugins."""
+    """A preset of plugins, and of how they are run."""
 
     appearance: str
     tracker: str
     rule: str
+    looks_per_s: float
+    tidies: bool  # joins broken tracks, follows hidden fish, and sets aside what is no fish
 
 
 METHODS = {
-    "default": Method(appearance="adaptive", tracker="bernoulli", rule="midline"),
-    "morais2005": Method(appearance="morais2005", tracker="joint", rule="zones"),
+    "default": Method(
+        appearance="adaptive", tracker="bernoulli", rule="midline", looks_per_s=15, tidies=True
+    ),
+    "morais2005": Method(
+        appearance="morais2005", tracker="joint", rule="zones", looks_per_s=1000, tidies=False
+    ),
 }
 
 
@@ -52,6 +59,12 @@ class CountSettings(Settings):
     warm_up_s: float = setting(
         20.0, unit="s", within=(1, 60), help="The first background is learnt from this much footage."
     )
+    looks_per_s: float | None = setting(
+        None,
+        unit="1/s",
+        within=(1, 1000),
+        help="The most frames a second to examine; tracks are interpolated between them. 15 by default.",
+    )
     seed: int = setting(0, within=(0, 2**31 - 1), help="Seeds the particle filter.")
 
     method: Literal["default", "morais2005"] = setting("default", help="A preset of the three plugins.")
@@ -78,9 +91,7 @@ class CountSettings(Settings):
         0.25, unit="widths", within=(0.05, 0.45), help="How far each counting zone reaches from its edge."
     )
 
-    @property
+    @cached_property
     def plugins(self) -> Method:
         preset = METHODS[self.method]
-        return Method(
-            self.appearance or preset.appearance, self.tracker or preset.tracker, self.rule or preset.rule
-        )
+        return preset._replace(**{name: own for name in preset._fields if (own := getattr(self, name, None))})

@@ -23,6 +23,9 @@ class Evidence:
 
     log_ratio: NDArray[np.float32]  # log p(cell | fish) / p(cell | background); 0 where masked
     full_scale: float  # the log ratio of a cell that is plainly fish
+    # Optional, with shape (6, rows, columns): the ellipse of the fish that each cell would belong to
+    # (x, y, half length, half depth, angle), and its centre's expected error in half lengths.
+    votes: NDArray[np.float32] | None = None
 
 
 class Appearance(Protocol):

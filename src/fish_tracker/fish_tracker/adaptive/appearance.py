@@ -1,79 +1,102 @@
-"""The default appearance plugin."""
+"""The default appearance plugin: what differs from the background, and looks like a fish."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from fish_core.frames import Frame
+from fish_core.frames import Frame, Image
 from fish_core.tracks import Sighting
 from fish_core.window import Window
-from fish_tracker.adaptive.light import relight
-from fish_tracker.adaptive.nodes import BLOCK, shrink
-from fish_tracker.adaptive.ratio import learn_cells, weigh_cells
+from fish_tracker.adaptive.background import Background
+from fish_tracker.adaptive.network import STRIDE, TILE, weigh_change
+from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
+from fish_tracker.adaptive.stir import stirred
 from fish_tracker.binning import bin_yuv
+from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import cover
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 from fish_tracker.stages import Evidence, Observation
 
-CELLS = 16_000
-FIRST_SAMPLES = 31
-SHELTER_MARGIN = 2.5
+CELLS = 15_400
+FULL_SCALE = 3.0
+BLANK_LEVELS = 3  # a picture whose brightness spans no more than this shows nothing
+ALERT_S = 0.5  # every frame is weighed for this long after any sign of fish,
+DOZE_S = 0.45  # and otherwise one this often, unless something stirs
+SIGN_OF_FISH = 0.0  # log odds
+SHELTER_CELLS = 2.0
+SHELTER_SHARE = 0.6  # of the half depth: room for fins and shadow
 
 
 class AdaptiveAppearance:
     def __init__(self, settings: CountSettings, window: Window) -> None:
-        breadth_px = window.region.width * window.region.height / window.length_px
-        nodes_per_px = math.sqrt(CELLS / (window.length_px * breadth_px)) / BLOCK
-        nodes = max(2, round(breadth_px * nodes_per_px)), max(2, round(window.length_px * nodes_per_px))
-        self.grid = Grid(window, nodes[1] * BLOCK, nodes[0] * BLOCK)
-        self._unmasked = self.grid.unmasked()
-        self._trust = np.empty(nodes, np.float32)
-        shrink(self._unmasked, self._trust)
-        self._light = np.zeros((3, *nodes), np.float32)
-        self._expected = np.empty((3, self.grid.rows, self.grid.columns), np.float32)
+        self._fine = _fine_grid(window)
+        self.grid = Grid(window, self._fine.columns // STRIDE, self._fine.rows // STRIDE)
+        self._unmasked = self._fine.unmasked()
+        self._counted = self.grid.unmasked()
+        self._nothing = Evidence(-FULL_SCALE * self._counted, FULL_SCALE)
+        self._nodes = np.zeros((3, self._fine.rows // BLOCK, self._fine.columns // BLOCK), np.float32)
+        shrink(self._unmasked, self._nodes[0])
+        self._alert_s, self._unlearnt_s, self._weighed = ALERT_S, 0.0, False
 
     def observe(self, frame: Frame) -> Observation | None:
-        cells = np.clip(bin_yuv(frame, self.grid) + 0.5, 0, 255).astype(np.uint8)
-        return cells if np.ptp(cells[0]) > 3 else None
+        cells = np.empty((3, self._fine.rows, self._fine.columns), np.uint8)
+        return cells if _round(bin_yuv(frame, self._fine), self._unmasked, cells) > BLANK_LEVELS else None
 
     def start(self, observations: Sequence[Observation], rng: np.random.Generator) -> None:
-        picks = np.linspace(0, len(observations) - 1, min(len(observations), FIRST_SAMPLES)).round()
-        samples = np.stack([observations[int(pick)] for pick in picks])
-        self._background = np.median(samples, axis=0).astype(np.float32)
-        misfits = np.empty(samples.shape, np.float32)
-        for sample, misfit in zip(samples, misfits, strict=True):
-            relight(sample, self._background, self._trust, np.zeros_like(self._light), self._expected)
-            np.subtract(sample, self._expected, out=misfit)
-        misfits.sort(axis=0)
-        n = len(misfits) - 1
-        low, middle, high = misfits[round(n * 0.2)], misfits[n // 2], misfits[round(n * 0.8)]
-        self._background += middle
-        self._variance = np.stack(
-            [(high - middle)[0] ** 2, (middle - low)[0] ** 2, ((high - low)[1:] ** 2).sum(0) / 4]
-        )
-        self._variance = np.minimum(self._variance, 25)
+        self._background = Background(observations, self._unmasked)
 
     def weigh(self, observation: Observation) -> Evidence:
-        relight(observation, self._background, self._trust, self._light, self._expected)
-        self._ratio = np.empty_like(self._unmasked)
-        weigh_cells(observation, self._expected, self._variance, self._unmasked, self._ratio)
-        return Evidence(self._ratio, 1.0)
+        moved = stirred(observation[0], self._nodes[0], self._nodes[1], self._nodes[2])
+        self._weighed = moved or self._alert_s > 0 or self._unlearnt_s >= DOZE_S
+        if not self._weighed:
+            return self._nothing
+        log_odds, votes = weigh_change(observation, self._background.expected(observation))
+        log_odds *= self._counted
+        if log_odds.max() > SIGN_OF_FISH:
+            self._alert_s = ALERT_S
+        return Evidence(log_odds, FULL_SCALE, votes)
 
     def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:
-        exposed = self._unmasked.copy()
-        for fish in except_under:
-            cover(exposed, np.array(fish[1:6]), SHELTER_MARGIN + 0.2 * fish.half_depth, -1.0)
-        np.maximum(exposed, 0, out=exposed)
-        shrink(exposed, self._trust)
-        learn_cells(
-            observation,
-            self._expected,
-            self._ratio,
-            exposed,
-            elapsed_s,
-            self._background,
-            self._variance,
-            self._light,
-        )
+        self._alert_s -= elapsed_s
+        self._unlearnt_s += elapsed_s
+        if self._weighed:
+            shapes = np.array([fish[1:6] for fish in except_under]).reshape(-1, 5)
+            self._background.learn(observation, _exposed(self._unmasked, shapes), self._unlearnt_s)
+            self._unlearnt_s = 0.0
+
+
+def _fine_grid(window: Window) -> Grid:
+    """About CELLS cells whatever the picture's size, as near to square as whole tiles allow."""
+    aspect = window.length_px**2 / (window.region.width * window.region.height)
+    rows = max(2, round(math.sqrt(CELLS / aspect) / TILE))
+    return Grid(window, TILE * min(max(2, round(rows * aspect)), CELLS // TILE**2 // 2), TILE * rows)
+
+
+@kernel
+def _round(cells: Floats, unmasked: Floats, rounded: Image) -> int:
+    """Round to bytes, with mid-grey under the masks. Return the span of the unmasked brightness."""
+    clear = unmasked.ravel()
+    for channel in range(3):
+        source, out = cells[channel].ravel(), rounded[channel].ravel()
+        for cell in range(len(out)):
+            level = np.float32(128.5) + clear[cell] * (source[cell] - np.float32(128))
+            out[cell] = np.int32(min(max(level, np.float32(0)), np.float32(255)))
+    luma, low, high = rounded[0].ravel(), np.uint8(255), np.uint8(0)
+    for cell in range(len(luma)):
+        low = min(low, luma[cell] if clear[cell] else np.uint8(255))
+        high = max(high, luma[cell] if clear[cell] else np.uint8(0))
+    return int(np.int64(high) - np.int64(low))
+
+
+@kernel
+def _exposed(unmasked: Floats, shapes: np.ndarray) -> Floats:
+    """1 for each fine cell that may be learnt from."""
+    exposed, fine = unmasked.copy(), np.empty(5)
+    for index in range(len(shapes)):
+        x, y, half_length, half_depth, angle = shapes[index]
+        fine[0], fine[1] = STRIDE * (x + 0.5) - 0.5, STRIDE * (y + 0.5) - 0.5
+        fine[2], fine[3], fine[4] = STRIDE * half_length, STRIDE * half_depth, angle
+        cover(exposed, fine, SHELTER_CELLS + SHELTER_SHARE * fine[3], -1.0)
+    return np.maximum(exposed, np.float32(0))

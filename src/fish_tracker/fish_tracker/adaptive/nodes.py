@@ -78,17 +78,3 @@ def _spread_down(plane: Floats, keep: np.float32) -> None:
     for y in range(rows - 2, -1, -1):
         for x in range(columns):
             plane[y, x] += keep * plane[y + 1, x]
-
-
-@kernel
-def widen(nodes: Floats) -> Floats:
-    """The greatest value among each node and its eight neighbours."""
-    rows, columns = nodes.shape
-    tall, wide = np.empty_like(nodes), np.empty_like(nodes)
-    for y in range(rows):
-        above, below = nodes[max(y - 1, 0)], nodes[min(y + 1, rows - 1)]
-        for x in range(columns):
-            tall[y, x] = max(above[x], nodes[y, x], below[x])
-        for x in range(columns):
-            wide[y, x] = max(tall[y, max(x - 1, 0)], tall[y, x], tall[y, min(x + 1, columns - 1)])
-    return wide

@@ -2,76 +2,64 @@
 
 import math
 
-from fish_tracker.bernoulli.state import ANGLE, A, B, Doubles, Fish, X, Y
+from fish_tracker.bernoulli.state import ANGLE, A, B, Doubles, Record, X, Y
 from fish_tracker.compiled import kernel
 
 # Standard deviations after one second.
-SURGE_WIDTHS_S = 0.15
-SURGE_PER_SPEED = 0.5
-CROSS_FLOW_SHARE = 0.6
+SURGE_WIDTHS_S = 0.1
+SURGE_PER_SPEED = 0.4
+CROSS_FLOW_SHARE = 0.7
 JITTER = 0.2  # of the half axis
-GROWTH_SETTLED = 0.12
-GROWTH_NEW = 0.4
-GROWTH_AT_EDGE = 0.5
-TURN = 0.3
-SETTLE_S = 0.5
+GROWTH = 0.2
+TURN = 0.4
 
 FIRST_SPEED_WIDTHS_S = 0.6
-USUAL_SLENDERNESS = 3.3
-EDGE_PULL_PER_S = 3.0
+LEAVING_WIDTHS_S = 0.08
+LEAVING_HALF_LENGTHS = 0.5  # between its centre and the end of the window
 
 
 @kernel
-def start(fish: Fish, shape: Doubles, columns: int) -> None:
-    fish.ellipse[:] = shape
-    fish.variance[X], fish.variance[Y] = (0.2 * shape[A]) ** 2, (0.2 * shape[B]) ** 2
-    fish.variance[A:] = 0.04
-    fish.velocity[:] = 0
-    fish.covariance[:] = 0
-    fish.velocity_variance[X] = (FIRST_SPEED_WIDTHS_S * columns) ** 2
-    fish.velocity_variance[Y] = (FIRST_SPEED_WIDTHS_S * columns / 3) ** 2
-    fish.log_odds = fish.settled_s = fish.split_case = fish.merge_case = 0.0
-    fish.support = fish.fill = 1.0
-    fish.track_id, fish.alive = 0, 1
+def start(fish: Record, candidate: Record, columns: int) -> None:
+    for axis in range(5):
+        fish.ellipse[axis], fish.variance[axis] = candidate.ellipse[axis], candidate.variance[axis]
+    for axis in (X, Y):
+        fish.velocity[axis] = fish.covariance[axis] = 0
+        fish.velocity_variance[axis] = (FIRST_SPEED_WIDTHS_S * columns / (1 + axis)) ** 2
+    fish.log_odds = fish.unseen_s = fish.farthest_out = 0.0
+    fish.support, fish.track_id, fish.alive = candidate.support, 0, 1
 
 
 @kernel
-def at_an_end(shape: Doubles, columns: int) -> bool:
-    """Whether the fish may go on beyond the left or right edge."""
-    return bool(abs(shape[X] - (columns - 1) / 2) + shape[A] > columns / 2 - 1)
-
-
-@kernel
-def predict(fish: Fish, elapsed_s: float, columns: int) -> None:
-    shape, variance, dt = fish.ellipse, fish.variance, elapsed_s
+def predict(fish: Record, elapsed_s: float, columns: int) -> None:
+    ellipse, variance, dt = fish.ellipse, fish.variance, elapsed_s
     surge = SURGE_WIDTHS_S * columns + SURGE_PER_SPEED * math.hypot(fish.velocity[X], fish.velocity[Y])
     for axis in (X, Y):
         push = (surge if axis == X else surge * CROSS_FLOW_SHARE) ** 2 * dt
-        shape[axis] += fish.velocity[axis] * dt
+        ellipse[axis] += fish.velocity[axis] * dt
         variance[axis] += dt * (2 * fish.covariance[axis] + dt * (fish.velocity_variance[axis] + push / 3))
-        variance[axis] += (JITTER * shape[A + axis]) ** 2 * dt
+        variance[axis] += (JITTER * ellipse[A + axis]) ** 2 * dt
         fish.covariance[axis] += dt * (fish.velocity_variance[axis] + push / 2)
         fish.velocity_variance[axis] += push
-
-    growth = GROWTH_SETTLED + (GROWTH_NEW - GROWTH_SETTLED) * math.exp(-fish.settled_s / SETTLE_S)
-    if at_an_end(shape, columns) and fish.settled_s < SETTLE_S:
-        # Only the head shows, so the rest is taken to be an ordinary fish lying along the flow.
-        pull = 1 - math.exp(-EDGE_PULL_PER_S * dt)
-        longer = pull * max(0.0, USUAL_SLENDERNESS * shape[B] - shape[A])
-        shape[A] += longer
-        shape[X] += longer if shape[X] > columns / 2 else -longer
-        shape[ANGLE] *= 1 - pull
-        growth = GROWTH_AT_EDGE
-    variance[A] = min(variance[A] + growth**2 * dt, 0.1)
-    variance[B] = min(variance[B] + growth**2 * dt, 0.1)
-    variance[ANGLE] = min(variance[ANGLE] + (TURN * (1 + 2 * shape[B] / shape[A])) ** 2 * dt, 0.3)
+    variance[A] += GROWTH**2 * dt
+    variance[B] += GROWTH**2 * dt
+    variance[ANGLE] += TURN**2 * dt
 
 
 @kernel
-def correct_velocity(fish: Fish, predicted: Doubles, predicted_variance: Doubles) -> None:
+def correct_velocity(fish: Record, predicted: Doubles, predicted_variance: Doubles) -> None:
     """Velocity is linear in position, so it needs no particles of its own."""
     for axis in (X, Y):
         slope = fish.covariance[axis] / predicted_variance[axis]
         fish.velocity[axis] += slope * (fish.ellipse[axis] - predicted[axis])
-        fish.velocity_variance[axis] -= slope**2 * (predicted_variance[axis] - fish.variance[axis])
-        fish.covariance[axis] = slope * fish.variance[axis]
+        fish.velocity_variance[axis] -= slope**2 * max(0.0, predicted_variance[axis] - fish.variance[axis])
+        fish.covariance[axis] = slope * min(fish.variance[axis], predicted_variance[axis])
+
+
+@kernel
+def note_leaving(fish: Record, columns: int) -> None:
+    """A fish that swims briskly out of an end is gone. What comes in there next is another fish."""
+    offset = fish.ellipse[X] - (columns - 1) / 2
+    outward = fish.velocity[X] * math.copysign(1, offset) > LEAVING_WIDTHS_S * columns
+    sure = fish.velocity[X] ** 2 > 2 * fish.velocity_variance[X]
+    if outward and sure and abs(offset) > columns / 2 - LEAVING_HALF_LENGTHS * fish.ellipse[A]:
+        fish.farthest_out = max(fish.farthest_out, min(abs(offset), columns / 2))

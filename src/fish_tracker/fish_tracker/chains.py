@@ -1,0 +1,73 @@
+"""One fish's pieces of track, joined, and what it borrows from fish that hid it."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fish_core.frames import NS_PER_S
+from fish_core.tracks import Sighting
+
+# Borrowing adds a fish to the count, so it takes this long in plain view, on its own.
+BORROW_PAST_S = 0.6
+BORROW_FUTURE_S = 0.6
+PACE_S = 0.6
+COAST_S = 0.6  # a lost fish's velocity is trusted for about this long
+
+
+class Mark(NamedTuple):
+    time_ns: int
+    fish: Sighting
+
+
+@dataclass(eq=False)
+class Chain:
+    marks: list[Mark]
+    seen_s: float = 0.0  # weighted by support
+    track_id: int = 0  # given once it has been seen well enough
+    came_from: Chain | None = None  # the fish from behind which it first appeared
+    hidden_by: Chain | None = None  # the fish behind which it was last seen
+    closed: bool = False
+
+    def at(self, time_ns: int) -> Sighting:
+        """Where it was, or would have got to."""
+        last_ns, last = self.marks[-1]
+        if time_ns <= last_ns:
+            return self.marks[bisect.bisect_left(self.marks, time_ns, key=lambda mark: mark.time_ns)].fish
+        if self.hidden_by:
+            then, now = self.hidden_by.at(last_ns), self.hidden_by.at(time_ns)
+            return last._replace(x=last.x + now.x - then.x, y=last.y + now.y - then.y)
+        coasted_s = -COAST_S * math.expm1((last_ns - time_ns) / NS_PER_S / COAST_S)
+        return last._replace(x=last.x + last.vx * coasted_s, y=last.y + last.vy * coasted_s)
+
+    def pace(self, time_ns: int) -> complex:
+        """Its mean velocity, as x + iy, over the moments up to this time."""
+        start_ns = max(time_ns - round(PACE_S * NS_PER_S), self.marks[0].time_ns)
+        then, now = self.at(start_ns), self.at(time_ns)
+        return complex(now.x - then.x, now.y - then.y) * NS_PER_S / max(time_ns - start_ns, 1)
+
+    def past(self) -> list[Mark]:
+        """Its own marks, after the way that it must have come while hidden."""
+        if not self.came_from or self.seen_s < BORROW_PAST_S:
+            return self.marks
+        earlier = [mark for mark in self.came_from.past() if mark.time_ns < self.marks[0].time_ns]
+        return self._beside(self.came_from, self.marks[0], earlier) + self.marks
+
+    def future(self) -> list[Mark]:
+        """The way that it must have gone while hidden."""
+        if not self.hidden_by or self.seen_s < BORROW_FUTURE_S:
+            return []
+        theirs = self.hidden_by.marks + self.hidden_by.future()
+        later = [mark for mark in theirs if mark.time_ns > self.marks[-1].time_ns]
+        return self._beside(self.hidden_by, self.marks[-1], later)
+
+    @staticmethod
+    def _beside(host: Chain, own: Mark, marks: list[Mark]) -> list[Mark]:
+        then, fish = host.at(own.time_ns), own.fish
+        dx, dy = fish.x - then.x, fish.y - then.y
+        return [
+            Mark(time_ns, fish._replace(x=lead.x + dx, y=lead.y + dy, vx=lead.vx, vy=lead.vy, support=0.0))
+            for time_ns, lead in marks
+        ]

@@ -1,0 +1,83 @@
+"""A small U-Net: for each cell, the odds of fish and that fish's ellipse."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+OUTPUTS = 7  # log odds; then the ellipse as `decode` reads it; then the log of its centre's expected error
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    padding = dilation * (size - 1) // 2
+    layer = nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs))
+
+
+class Block(nn.Module):
+    def __init__(self, channels: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.conv = conv(channels, channels, dilation=dilation)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.relu(x + self.conv(x))
+
+
+class Network(nn.Module):
+    """Channels come in sixteens, the width at which the runtime's convolutions are fastest."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.quarter = nn.Sequential(
+            conv(5, 16, 4, 2), nn.ReLU(), conv(16, 32, 2, 2), nn.ReLU(), conv(32, 16), nn.ReLU()
+        )
+        self.eighth = nn.Sequential(conv(16, 32, 4, 2), nn.ReLU(), Block(32))
+        self.sixteenth = nn.Sequential(
+            conv(32, 48, 2, 2),
+            nn.ReLU(),
+            Block(48),
+            Block(48, 2),
+            Block(48),
+            Block(48, 2),
+            Block(48),
+            conv(48, 32, 1),
+        )
+        self.up_eighth = nn.Sequential(nn.ReLU(), Block(32), Block(32))
+        self.lateral = conv(16, 32)
+        self.head = nn.Sequential(nn.ReLU(), conv(32, 48, 1), nn.ReLU(), nn.Conv2d(48, OUTPUTS * 4, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        quarter = self.quarter(features)
+        eighth = self.eighth(quarter)
+        eighth = self.up_eighth(eighth + functional.interpolate(self.sixteenth(eighth), scale_factor=2))
+        merged = self.lateral(quarter) + functional.interpolate(eighth, scale_factor=2)
+        return functional.pixel_shuffle(self.head(merged), 2)
+
+
+def features_of(picture: Tensor, expected: Tensor) -> Tensor:
+    """Faint and strong changes from the background, and the picture, which tells a ghost from a fish."""
+    change = picture - expected
+    return torch.cat([functional.softsign(change / 8) * 2, change[:, :1] / 40, picture[:, :1] / 40 - 3], 1)
+
+
+def decode(raw: Tensor) -> Tensor:
+    """x, y, half length, half depth and angle, in output cells."""
+    half_length, half_depth = 8 * raw[:, 3].clamp(-4, 4).exp(), 2 * raw[:, 4].clamp(-4, 4).exp()
+    x = torch.arange(raw.shape[3], device=raw.device) + raw[:, 1] * half_length.detach()
+    y = torch.arange(raw.shape[2], device=raw.device).view(-1, 1) + raw[:, 2] * half_depth.detach()
+    return torch.stack([x, y, half_length, half_depth, raw[:, 5]], 1)
+
+
+def log_doubt(raw: Tensor) -> Tensor:
+    return raw[:, 6].clamp(-4, 2) - 1.5
+
+
+class Shipped(nn.Module):
+    """From the picture and its background straight to log odds, ellipse and doubt."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, picture: Tensor, expected: Tensor) -> Tensor:
+        raw = self.network(features_of(picture.float(), expected))
+        return torch.cat([raw[:, :1], decode(raw), log_doubt(raw).exp().unsqueeze(1)], 1)

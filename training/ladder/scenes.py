@@ -1,0 +1,229 @@
+"""Random training scenes: a picture, an imperfect estimate of its background, and the truth."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from bodies import Pose, Region, lay, placed, repainted, smeared
+from dice import COLUMNS, ROWS, Dice, Plane, blur, coloured, wide_blur
+from water import filmed, lamplight, ledge_light, specks, sunbeams, wall
+
+MOST_FISH = 10
+# Kind, the chance of one in a scene, half lengths in cells, spread of the angle, and whether it stays put.
+CLUTTER = (
+    ("streamer", 0.4, (20, 70), 0.2, True),
+    ("tangle", 0.2, (6, 30), 0.5, True),
+    ("tangle", 0.3, (6, 50), 1.0, False),
+    ("leaf", 0.25, (2.5, 9), 3.0, False),
+    ("stick", 0.25, (6, 22), 3.0, False),
+)
+
+
+class Example(NamedTuple):
+    picture: np.ndarray
+    expected: np.ndarray
+    fish: np.ndarray  # of each output cell, the share that a fish covers, in 255ths
+    nearest: np.ndarray  # and the row of `ellipses` that describes that fish
+    ellipses: np.ndarray  # x, y, half length, half depth and angle, in output cells
+
+
+class _Fish(NamedTuple):
+    sprite: Plane
+    pose: Pose
+    half_depth: float
+
+
+class Scene:
+    def __init__(self, bank: Mapping[str, np.ndarray], dice: Dice) -> None:
+        self._bank, self._dice = bank, dice
+        self._aspect = bank["fish"].shape[1] / bank["fish"].shape[2]
+        self._light, plain = lamplight(dice), wall(dice)
+        self._water = np.array(cv2.mean(plain)[:3], np.float32)
+        self._picture = plain * self._light
+        self._background, self._haze = self._picture.copy(), wide_blur(self._picture, dice.between(1, 6))
+        self._softness = dice.log_between(0.15, 1.2)
+        self._clarity = 1 - 0.75 * dice.between(0, 1) ** 3
+
+    def compose(self) -> Example:
+        dice = self._dice
+        shoal = self._shoal() if dice.chance(0.9) else []
+        if shoal and dice.chance(0.75):
+            self._cast_shadows(shoal)
+        for _ in range(dice.rng.integers(1, 3) if shoal and dice.chance(0.3) else 0):
+            self._leave_ghost(shoal[0])
+        for kind, odds, sizes, spread, anchored in CLUTTER:
+            if dice.chance(odds):
+                self._add_clutter(kind, dice.log_between(*sizes), dice.normal(spread), anchored)
+        for fish in shoal:
+            self._add_fish(fish)
+        if dice.chance(0.3):
+            strength = dice.log_between(0.03, 0.6)
+            self._picture *= sunbeams(dice, strength)
+            self._background *= sunbeams(dice, strength * dice.between(0, 0.3))
+        if dice.chance(0.25):
+            self._picture *= ledge_light(dice)
+        if dice.chance(0.5):
+            self._picture += specks(dice)
+        picture, expected = filmed(dice, self._picture, self._estimated_background())
+        return Example(picture, expected, *_truth(shoal))
+
+    def _estimated_background(self) -> Plane:
+        """It lags the light, soaks up a little of whatever is in front of it, and may have been jolted."""
+        dice, background = self._dice, self._background
+        lag = coloured(dice.blotches(5, 25), dice.tint(0.3) * dice.log_between(0.002, 0.06))
+        background = background * (1 + lag)
+        if dice.chance(0.6):
+            background += wide_blur(self._picture - background, dice.log_between(5, 16)) * dice.between(
+                0, 0.7
+            )
+        if dice.chance(0.3):
+            background += (background - wide_blur(background, dice.log_between(1, 5))) * dice.normal(0.3)
+        if dice.chance(0.1):
+            shift = np.array([[1, 0, dice.normal(0.6)], [0, 1, dice.normal(0.6)]])
+            background = cv2.warpAffine(background, shift, (COLUMNS, ROWS), borderMode=cv2.BORDER_REPLICATE)
+        return background
+
+    def _shoal(self) -> list[_Fish]:
+        """Farthest first. Fish in a school tend to be alike, and to overlap."""
+        dice, sprites = self._dice, self._bank["fish"]
+        usual = dice.log_between(6.5, 34) if dice.chance(0.68) else dice.log_between(22, 75)
+        schooling, tight, slope, facing = (
+            dice.chance(0.65),
+            dice.between(0.5, 1.6),
+            dice.normal(0.12),
+            dice.sign(),
+        )
+        middle = dice.between(0.1, 0.9) * COLUMNS, dice.between(0.15, 0.85) * ROWS
+        shoal: list[_Fish] = []
+        for _ in range(1 + int(min(170 / usual, MOST_FISH) * dice.between(0, 1))):
+            alike = bool(shoal) and schooling and dice.chance(0.7)
+            size = min(max(usual * math.exp(dice.normal(0.13 if alike else 0.3)), 5), 85)
+            if not alike:
+                kind, build = dice.rng.integers(len(sprites)), math.exp(dice.normal(0.18))
+                sprite, depth = repainted(dice, sprites[kind], size), float(self._bank["fish_depth"][kind])
+            eel, near = depth < 0.1, schooling and dice.chance(0.85)
+            pose = Pose(
+                middle[0] + dice.normal(1.5) * usual * tight if near else dice.between(-0.05, 1.05) * COLUMNS,
+                middle[1] + dice.normal(0.6) * usual * tight if near else dice.between(0, 1) * ROWS,
+                size * (dice.between(0.35, 1) if dice.chance(0.08) else 1),  # it is turning
+                size * build * self._aspect * (dice.between(1, 1.5) if eel else 1),
+                min(max(slope + dice.normal(0.1 if dice.chance(0.8) else 0.55), -1.4), 1.4),
+                facing if dice.chance(0.85) else -facing,
+                dice.between(0, 0.12 if eel else 0.06),
+                dice.between(1, 2) if eel else dice.between(0.3, 1),
+                dice.between(0, math.tau),
+                dice.normal(0.15),
+            )
+            half_depth = pose.half_height / self._aspect * depth + eel * pose.sway * pose.half_length
+            fish = _Fish(sprite, pose, half_depth)
+            # Fish seldom lie right behind each other, and learning that they do would split every mottled one.
+            if all(_apart(fish, other) > dice.between(0.2, 0.65) for other in shoal):
+                shoal.append(fish)
+        return shoal
+
+    def _cast_shadows(self, shoal: list[_Fish]) -> None:
+        dice, shade = self._dice, np.zeros((ROWS, COLUMNS), np.float32)
+        lean_x, lean_y, grown = dice.normal(0.4), dice.normal(0.3), dice.between(0.95, 1.35)
+        for sprite, pose, _ in shoal:
+            gap = min(pose.half_length, 35) * dice.between(0.2, 1.3)
+            cast = pose._replace(
+                x=pose.x + lean_x * gap,
+                y=pose.y + lean_y * gap,
+                half_length=pose.half_length * grown,
+                half_height=pose.half_height * grown**2,
+            )
+            if region := cast.region(0):
+                shade[region] += placed(sprite[..., 3].copy(), cast, region) * dice.between(0.5, 1)
+        shade = wide_blur(np.minimum(shade, 1.2), max(dice.log_between(1.2, 7), 2.5 * self._softness))
+        self._picture *= 1 - coloured(shade, dice.tint(0.08) * dice.between(0, 0.72) * self._clarity)
+
+    def _lit(self, sprite: Plane, pose: Pose) -> tuple[Plane, Region] | None:
+        """A body is lit like the wall behind it, more or less, and takes on the water's colour."""
+        dice = self._dice
+        moved = min(int(pose.half_length * dice.between(0, 0.7)), 14) * dice.chance(0.25)
+        if not (region := pose.region(3 + moved / 2)):
+            return None
+        grey = float(self._water.mean())
+        tint = (grey / 150) ** dice.between(0.2, 1) * (self._water / grey) ** dice.between(0, 1)
+        light = self._light[region] ** dice.between(-0.3, 1) * tint
+        layer = smeared(dice, placed(sprite, pose, region), self._softness, moved)
+        return layer * cv2.cvtColor(light, cv2.COLOR_BGR2BGRA), region
+
+    def _leave_ghost(self, fish: _Fish) -> None:
+        """A fish that lingered was learnt as wall. It has since shifted a little, or gone."""
+        dice, pose = self._dice, fish.pose
+        far = (
+            pose.half_length
+            * dice.sign()
+            * (dice.between(0.15, 0.8) if dice.chance(0.5) else dice.between(0.8, 4))
+        )
+        if lit := self._lit(fish.sprite, pose._replace(x=pose.x + far, y=pose.y + dice.normal(0.15) * far)):
+            streak = pose.half_length * dice.between(0, 0.2)
+            lay(
+                self._background,
+                blur(lit[0], streak, streak / 5),
+                lit[1],
+                dice.between(0.2, 1) * self._clarity,
+            )
+
+    def _add_clutter(self, kind: str, size: float, angle: float, anchored: bool) -> None:
+        dice, sprites = self._dice, self._bank[kind]
+        sprite = repainted(dice, sprites[dice.rng.integers(len(sprites))], size)
+        pose = Pose(
+            dice.between(-0.05, 1.05) * COLUMNS,
+            dice.between(0.7 if anchored and dice.chance(0.5) else 0, 1) * ROWS,
+            size,
+            size * self._aspect * math.exp(dice.normal(0.2)) * dice.sign(),
+            angle,
+            dice.sign(),
+            dice.between(0, 0.12),
+            dice.between(0.3, 1.5),
+            dice.between(0, math.tau),
+            dice.normal(0.2),
+        )
+        strength = self._clarity**0.5 * dice.between(0.4, 1)
+        if lit := self._lit(sprite, pose):
+            lay(self._picture, *lit, strength)
+        usual = pose._replace(phase=pose.phase + dice.normal(1.5), y=pose.y + dice.normal(2))
+        if anchored and (lit := self._lit(sprite, usual)):
+            lay(self._background, blur(lit[0], 0, dice.between(0, 3)), lit[1], strength * dice.between(0, 1))
+
+    def _add_fish(self, fish: _Fish) -> None:
+        dice = self._dice
+        if lit := self._lit(fish.sprite, fish.pose):
+            # Haze pales a fish toward the water's colour; it does not let what is behind show through.
+            (layer, region), clarity = lit, self._clarity * (1 - 0.65 * dice.between(0, 1) ** 2)
+            haze = cv2.cvtColor(self._haze[region], cv2.COLOR_BGR2BGRA) * layer[..., 3:]
+            layer = cv2.addWeighted(layer, clarity, haze, 1 - clarity, 0)
+            lay(self._picture, layer, region, 1 if dice.chance(0.8) else dice.between(0.6, 1))
+
+
+def _apart(one: _Fish, other: _Fish) -> float:
+    """1 is about touching."""
+    along = (one.pose.x - other.pose.x) / (one.pose.half_length + other.pose.half_length)
+    return math.hypot(along, (one.pose.y - other.pose.y) / (one.half_depth + other.half_depth))
+
+
+def _truth(shoal: list[_Fish]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    size = COLUMNS // 2, ROWS // 2
+    covered, nearest = np.zeros(size[::-1], np.float32), np.zeros(size[::-1], np.uint8)
+    ellipses = np.ones((MOST_FISH, 5), np.float32)
+    for index, (_, pose, half_depth) in enumerate(shoal):
+        if region := pose.region(0):
+            along, across = pose.body_axes(region)
+            radius = np.sqrt((along / pose.half_length) ** 2 + (across / half_depth) ** 2)
+            inside = np.zeros((ROWS, COLUMNS), np.float32)
+            inside[region] = np.clip((1 - radius) * half_depth + 0.5, 0, 1)
+            share = cv2.resize(inside, size, interpolation=cv2.INTER_AREA)
+            covered = np.maximum(covered, share)
+            nearest[share > 0.5 * covered] = index
+            ellipses[index] = (
+                (pose.x - 0.5) / 2,
+                (pose.y - 0.5) / 2,
+                pose.half_length / 2,
+                half_depth / 2,
+                pose.angle,
+            )
+    return cv2.convertScaleAbs(covered, alpha=255), nearest, ellipses
