@@ -225,3 +225,11 @@ def test_scattered_damage_never_moves_the_clock(tmp_path, name, seed):
 
     assert any(isinstance(event, Fault) for event in others)
     assert (number_on(frames[-1]), frames[-1].time_ns) == (199, 199 * 10**8)
+
+
+def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = write_clip(tmp_path / "a.mp4", numbered(5))
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Über".encode("latin-1")))
+
+    assert len(list(open_frames(path))) == 5

@@ -20,6 +20,9 @@ from fish_core.frames import NS_PER_S
 MAX_PIXELS = 8192 * 4320
 SEEK_MARGIN_S = 2  # MPEG streams seek by decoding time, and only roughly
 
+# Recorders write tags that are not UTF-8. PyAV 19 takes them as they come, and has dropped this keyword.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+
 
 class Keyframes(NamedTuple):
     pts: NDArray[np.int64]
@@ -34,9 +37,7 @@ def open_video(path: Path) -> Iterator["Video"]:
             raise SourceError(f"{path}: the file is empty. Copy it from the recorder again.")
         try:
             # An absolute path is never taken for a URL, and a playlist may not lead to one.
-            container = av.open(
-                str(path.absolute()), metadata_errors="replace", options={"protocol_whitelist": "file"}
-            )
+            container = av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **ANY_TAGS)
         except PermissionError:
             raise
         except av.FFmpegError as error:

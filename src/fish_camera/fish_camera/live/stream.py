@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 
 from fish_camera.addresses import device_of, scheme_of, shown
-from fish_camera.container import is_bare
+from fish_camera.container import ANY_TAGS, is_bare
 from fish_camera.live.capture_clock import CaptureClock
 from fish_camera.live.feeds import Start
 from fish_camera.live.settings import DriverSettings
@@ -135,6 +135,6 @@ class Stream:
             self._device or self._source,
             format="v4l2" if self._device else None,
             container_options=options,
-            metadata_errors="replace",
             timeout=(2 * settings.timeout_s, settings.timeout_s),
+            **ANY_TAGS,
         )
