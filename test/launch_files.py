@@ -75,8 +75,9 @@ class Launch:
     def _words(self, text):
         words = []
         while (text := text.lstrip()) and text[0] != ")":
-            is_quoted = text[0] == "'"
+            is_quoted, before = text[0] == "'", text
             word, text = self._until(text[1:], "'") if is_quoted else self._until(text, " )")
+            assert not is_quoted or before.index("'", 1) == len(before) - len(text), "quotes cannot nest"
             words.append(word)
             text = text[is_quoted:]
         return words, text[1:]
@@ -90,7 +91,7 @@ class Launch:
             "not": lambda: not _is_true(first),
             "and": lambda: _is_true(first) and _is_true(*rest),
             "or": lambda: _is_true(first) or _is_true(*rest),
-            "not-equals": lambda: first != rest[0],
+            "not-equals": lambda: first != (rest[0] or "[]"),  # as launch reads ''
         }[name]()
         return str(found).lower() if isinstance(found, bool) else str(found)
 

@@ -14,7 +14,7 @@
 
     transport: auto                  # or raw, or compressed
     reliability: auto                # or reliable, or best_effort
-    # queue_frames: 60               # each takes 6 MB at 1080p
+    # queue_frames: 60               # each may take 12 MB at 1080p
     # silent_after_s: 3              # raise it for a camera that sends less than an image a second
 
 /**/driver:

@@ -116,9 +116,9 @@ work(Path(sys.argv[2]), [open_source(sys.argv[1])], threads=2)
 """
 
 
-def test_a_killed_run_is_finished_by_the_next_with_the_same_results(tmp_path, request):
+def test_a_killed_run_is_finished_by_the_next_with_the_same_results(tmp_path):
     path, out = write_clip(tmp_path / "a.mp4", swim(200, *SCHOOL)), tmp_path / "out"
-    environment = os.environ | {"PYTHONPATH": str(request.config.rootpath / "test")}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     for start_s in ("0", "4", "12"):
         died = subprocess.run([sys.executable, "-c", DIES_IN_A_COMMIT, path, out, start_s], env=environment)
         assert died.returncode == 9

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import cv2
 from ament_index_python.packages import get_package_share_directory
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage
@@ -17,9 +18,10 @@ from fish_camera.live.settings import PublishSettings
 from fish_core.errors import FishgaugeError, SettingsError
 from fish_core.frames import Image
 from fish_runtime.health import Health
-from fish_runtime.ros.conversions import as_bytes, header, image_message
+from fish_runtime.ros.conversions import filled, header, image_message
 
 DEPTH = 30  # images kept for a subscriber that has yet to confirm them
+RECEIPT_S = 10
 
 
 class Camera:
@@ -69,9 +71,10 @@ class Camera:
             _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, self._settings.jpeg_quality])
             encoding = "bgr8" if picture.ndim == 3 else "mono8"
             described = f"{encoding}; jpeg compressed {encoding}"
-            self._images.publish(
-                CompressedImage(header=stamped, format=described, data=as_bytes(cast(Image, jpeg)))
-            )
+            self._images.publish(filled(CompressedImage(header=stamped, format=described), cast(Image, jpeg)))
+
+    def wait_for_receipt(self) -> None:
+        self._images.wait_for_all_acked(Duration(seconds=RECEIPT_S))
 
     def health(self) -> Health:
         values = {"file": self._path}

@@ -54,11 +54,14 @@ class Rig:
             wait(workers, timeout=2)
 
     def _pump(self, place: int, start: Start) -> None:
-        for frame in self._feeds[place].frames(start, self._stop):
+        feed = self._feeds[place]
+        for number, frame in enumerate(feed.frames(start, self._stop)):
             if self._clock is not None and place == 0:
                 self._clock.publish(Clock(clock=header(frame.time_ns, "").stamp))
             for offset, picture in enumerate(pictures_in(frame, self._settings.split)):
                 self._cameras[place + offset].publish(picture, frame.time_ns)
+                if feed.can_wait and not number:  # a subscriber that we know of may not yet know of us
+                    self._cameras[place + offset].wait_for_receipt()
             self._rates[place].add()
 
     def _place_cameras(self) -> None:

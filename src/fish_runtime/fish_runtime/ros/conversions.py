@@ -1,6 +1,6 @@
 """Times and pictures as ROS messages."""
 
-from array import array
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -16,19 +16,18 @@ def header(time_ns: int, frame_id: str) -> Header:
     return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
 
 
-def as_bytes(values: Image) -> "array[int]":
-    """rclpy takes anything else a byte at a time."""
-    data = array("B")
-    data.frombytes(np.ascontiguousarray(values).data)
-    return data
+def filled(message: Any, values: Image) -> Any:
+    """Assigning to `data` would copy it again, or take it a byte at a time."""
+    message.data.frombytes(np.ascontiguousarray(values).data)
+    return message
 
 
 def image_message(picture: Image, stamped: Header) -> ImageMessage:
     """From BGR or grey."""
     height, width = picture.shape[:2]
     encoding, step = ("bgr8", 3 * width) if picture.ndim == 3 else ("mono8", width)
-    return ImageMessage(
-        header=stamped, height=height, width=width, encoding=encoding, step=step, data=as_bytes(picture)
+    return filled(
+        ImageMessage(header=stamped, height=height, width=width, encoding=encoding, step=step), picture
     )
 
 

@@ -1,6 +1,8 @@
 """A node's life: it starts, runs beside its workers, and ends in order on a signal or a mistake."""
 
+import ctypes
 import os
+import platform
 import re
 import signal
 import sys
@@ -83,8 +85,15 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
     """We take the signals ourselves: rclpy's handlers would close the node before its last results."""
     if not any(variable in os.environ for variable in PROFILE_VARIABLES):
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("large_images.xml"))))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    shell = Shell(name)
+    _keep_freed_memory()
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        # rcl quotes the argument that it could not parse, which may be an address with a password.
+        cause = re.sub(r":/.*|,? at \S+:\d+", "", str(error).partition("\n")[0])
+        print(f"The node's arguments or parameter file cannot be read: {cause}", file=sys.stderr)
+        sys.exit(REFUSED)
+    shell, status = Shell(name), 0
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(shell, "is_signalled", True))
     try:
@@ -92,10 +101,21 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
             run(shell)
     except FishgaugeError as error:
         shell.log.fatal(in_ros_terms(str(error)))
-        sys.exit(REFUSED)
+        status = REFUSED
     finally:
         shell.node.destroy_node()
         rclpy.try_shutdown()
+    if threading.active_count() > 1:  # Python's own exit would abort a worker that is inside a C++ library
+        os._exit(status)
+    sys.exit(status)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would return each large image's pages to the system, and fault them in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        for option, value in ((trim_threshold, 64 << 20), (mmap_threshold, 32 << 20), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def in_ros_terms(message: str) -> str:
