@@ -3,13 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-ros lint docs
 
 demo: $(READY)
 	$(BIN)/python -m fishgauge.demo
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --ignore=test/ros
+	@$(MAKE) --no-print-directory test-ros
+
+# The workspace has Jazzy's NumPy 1.26 and an older OpenCV, so some other tests run there again.
+test-ros: $(READY)
+	PYTHON=$(PYTHON) VENV=$(VENV) test/ros/workspace.sh python -m pytest test/ros test/camera test/runtime
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -18,7 +23,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 docs: $(READY)
-	$(BIN)/python -m fishgauge.settings_page > docs/settings.md
+	$(BIN)/python -m fishgauge.settings_page docs
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || \
