@@ -1,6 +1,6 @@
 """Driver and counter as separate processes, on 1080p bgr8 at 30 frames/s: drops, latency, memory and CPU.
 
-    test/ros/workspace.sh python benchmarks/live.py [--seconds 300] [--cameras 2] [--source h264|raw]
+    test/ros/workspace.sh python benchmarks/live.py [--seconds 300] [--cameras 2]
 
 Latency runs from an image's stamp, which is when the driver's recording has it due, to the arrival of its
 tracks in this process. An image whose tracks never arrive is dropped. Exit status 1 if a target is missed.
@@ -16,7 +16,6 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import av
 import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_prefix
@@ -48,19 +47,11 @@ class Rig:
     memory_mb: list[tuple[float, float]] = field(default_factory=list)
 
 
-def recording(kind: str, folder: Path) -> Path:
-    """Kept between runs. `raw` stands for a camera that needs no decoding."""
-    path = folder / {"h264": "ladder.mp4", "raw": "ladder.y4m"}[kind]
+def recording(folder: Path) -> Path:
+    """H.264, as a network camera sends, so that decoding is part of the load. It is kept between runs."""
+    path = folder / "ladder.mp4"
     if not path.exists():
-        draft = path.with_stem("draft")
-        if kind == "h264":
-            write_video(SCENE, draft, crf=23)
-        else:
-            with av.open(str(draft), "w") as container:
-                stream = container.add_stream("wrapped_avframe", rate=FPS, width=1920, height=1080)
-                for frame in SCENE.frames():
-                    container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.bgr(), "bgr24")))
-        draft.rename(path)
+        write_video(SCENE, path.with_stem("draft"), crf=23).rename(path)
     return path
 
 
@@ -133,14 +124,13 @@ def main() -> int:
     )
     parser.add_argument("--seconds", type=int, default=300)
     parser.add_argument("--cameras", type=int, default=1)
-    parser.add_argument("--source", choices=["h264", "raw"], default="h264")
     parser.add_argument("--warm-up-s", type=float, default=20)
     options = parser.parse_args()
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="39")
     os.environ.pop("ROS_STATIC_PEERS", None)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     (folder := Path("out", "benchmarks").resolve()).mkdir(parents=True, exist_ok=True)
-    source = recording(options.source, folder)
+    source = recording(folder)
 
     rclpy.init()
     node, executor = rclpy.create_node("benchmark"), SingleThreadedExecutor()

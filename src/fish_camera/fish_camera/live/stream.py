@@ -131,10 +131,11 @@ class Stream:
                 "analyzeduration": "200000",
                 "fpsprobesize": "0",
             }
-        return av.open(
+        container: InputContainer = av.open(
             self._device or self._source,
             format="v4l2" if self._device else None,
             container_options=options,
             timeout=(2 * settings.timeout_s, settings.timeout_s),
             **ANY_TAGS,
         )
+        return container
