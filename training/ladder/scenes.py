@@ -8,16 +8,20 @@ import cv2
 import numpy as np
 from bodies import Pose, Region, lay, placed, repainted, smeared
 from dice import COLUMNS, ROWS, Dice, Plane, blur, coloured, wide_blur
-from water import filmed, lamplight, ledge_light, specks, sunbeams, wall
+from water import burn_clock, filmed, lamplight, ledge_light, specks, sunbeams, wall
 
 MOST_FISH = 10
 # Kind, the chance of one in a scene, half lengths in cells, spread of the angle, and whether it stays put.
 CLUTTER = (
-    ("streamer", 0.4, (20, 70), 0.2, True),
+    ("streamer", 0.35, (20, 70), 0.2, True),
     ("tangle", 0.2, (6, 30), 0.5, True),
-    ("tangle", 0.3, (6, 50), 1.0, False),
-    ("leaf", 0.25, (2.5, 9), 3.0, False),
-    ("stick", 0.25, (6, 22), 3.0, False),
+    ("tangle", 0.2, (6, 50), 1.0, False),
+    ("skein", 0.3, (8, 50), 0.5, False),
+    ("tangle", 0.15, (6, 20), 0.4, False),
+    ("leaf", 0.25, (3, 9), 3.0, False),
+    ("leaf", 0.2, (4, 10), 0.4, False),
+    ("stick", 0.2, (6, 22), 3.0, False),
+    ("stick", 0.12, (6, 16), 0.4, False),
 )
 
 
@@ -66,12 +70,17 @@ class Scene:
             self._picture *= ledge_light(dice)
         if dice.chance(0.5):
             self._picture += specks(dice)
-        picture, expected = filmed(dice, self._picture, self._estimated_background())
+        background = self._estimated_background()
+        if dice.chance(0.1):
+            burn_clock(dice, self._picture, background)
+        picture, expected = filmed(dice, self._picture, background)
         return Example(picture, expected, *_truth(shoal))
 
     def _estimated_background(self) -> Plane:
         """It lags the light, soaks up a little of whatever is in front of it, and may have been jolted."""
         dice, background = self._dice, self._background
+        if dice.chance(0.3):  # glare stays white when the exposure drops, where the estimate dims
+            background = np.minimum(background, dice.between(170, 255))
         lag = coloured(dice.blotches(5, 25), dice.tint(0.3) * dice.log_between(0.002, 0.06))
         background = background * (1 + lag)
         if dice.chance(0.6):
@@ -108,7 +117,7 @@ class Scene:
                 middle[0] + dice.normal(1.5) * usual * tight if near else dice.between(-0.05, 1.05) * COLUMNS,
                 middle[1] + dice.normal(0.6) * usual * tight if near else dice.between(0, 1) * ROWS,
                 size * (dice.between(0.35, 1) if dice.chance(0.08) else 1),  # it is turning
-                size * build * self._aspect * (dice.between(1, 1.5) if eel else 1),
+                size * build * self._aspect * (dice.between(0.85, 1.5) if eel else 1),
                 min(max(slope + dice.normal(0.1 if dice.chance(0.8) else 0.55), -1.4), 1.4),
                 facing if dice.chance(0.85) else -facing,
                 dice.between(0, 0.12 if eel else 0.06),
@@ -118,7 +127,7 @@ class Scene:
             )
             half_depth = pose.half_height / self._aspect * depth + eel * pose.sway * pose.half_length
             fish = _Fish(sprite, pose, half_depth)
-            # Fish seldom lie right behind each other, and learning that they do would split every mottled one.
+            # Fish seldom lie right behind each other. To learn otherwise would split every mottled one.
             if all(_apart(fish, other) > dice.between(0.2, 0.65) for other in shoal):
                 shoal.append(fish)
         return shoal

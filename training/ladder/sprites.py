@@ -20,7 +20,7 @@ Rng = np.random.Generator
 
 SIZE = (160, 100)  # a fish spans the whole width
 FISH, CLUTTER_EACH = 1200, 400
-KINDS: tuple[Kind, ...] = (*("salmonid",) * 6, *("deep",) * 4, *("shad",) * 4, "eel")
+KINDS: tuple[Kind, ...] = (*("salmonid",) * 6, *("deep",) * 4, *("shad",) * 4, "eel", "eel")
 DRAWN = 4  # clutter is drawn this many times larger, then reduced
 
 
@@ -65,7 +65,7 @@ def leaf(mask: Sprite, rng: Rng) -> None:
         * np.abs(np.sin(around)) ** rng.uniform(0, 1)
         * (1 + rng.uniform(-0.4, 0.4) * np.cos(around))
     )
-    outline = np.column_stack([0.4 * np.cos(around), rng.uniform(0.13, 0.27) * across]) * lobes[:, None]
+    outline = np.column_stack([0.4 * np.cos(around), rng.uniform(0.09, 0.27) * across]) * lobes[:, None]
     cv2.fillPoly(
         mask, [((outline + np.array([0.5, 0])) * mask.shape[1] + (0, len(mask) / 2)).astype(np.int32)], (255,)
     )
@@ -92,6 +92,16 @@ def tangle(mask: Sprite, rng: Rng) -> None:
         root = line[int(np.clip(rng.normal(clump, 5), 0, 23))]
         frond = _wander(rng, root, rng.normal(0, combed), rng.uniform(0.04, 0.3), 1)
         _stroke(mask, frond, rng.uniform(0.008, 0.045), rng.uniform(0, 0.9))
+
+
+def skein(mask: Sprite, rng: Rng) -> None:
+    """Threadweed, rolled into loops and knots, with wisps that trail."""
+    for _ in range(rng.integers(1, 5)):
+        knots = int(rng.integers(4, 14))
+        along, across = (smooth_noise(rng, (80, 1), (knots, 1))[0] for _ in range(2))
+        drift = np.linspace(rng.uniform(0.1, 0.4), rng.uniform(0.3, 0.9), 80)
+        line = np.column_stack([drift + rng.uniform(0.03, 0.14) * along, rng.uniform(0.02, 0.09) * across])
+        _stroke(mask, np.asarray(line, np.float32), rng.uniform(0.008, 0.04), rng.uniform(0, 0.9))
 
 
 def streamer(mask: Sprite, rng: Rng) -> None:
@@ -128,7 +138,7 @@ def main(path: Path) -> None:
         fish_depth=np.array([BUILDS[kind].depth for kind in kinds], np.float32),
         **{
             draw.__name__: np.stack([clutter(draw, rng) for _ in range(CLUTTER_EACH)])
-            for draw in (leaf, stick, tangle, streamer)
+            for draw in (leaf, stick, tangle, skein, streamer)
         },
     )
 

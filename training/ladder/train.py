@@ -21,7 +21,10 @@ def losses(raw: Tensor, batch: Batch) -> Tensor:
     """For the odds, the centre, and the size and angle."""
     x, y, half_length, half_depth, angle = batch.ellipse.unbind(1)
     fish = batch.fish
-    odds = functional.binary_cross_entropy_with_logits(raw[:, 0], fish)
+    # A small fish or a leaf covers few cells, yet counts for as much as a salmon.
+    changed = functional.avg_pool2d((batch.picture - batch.expected)[:, :1].abs(), 2)[:, 0] > 8
+    stress = torch.lerp(1 + 0.8 * changed, (50 / (half_length * half_depth)).sqrt().clamp(1, 2.5), fish)
+    odds = functional.binary_cross_entropy_with_logits(raw[:, 0], fish, stress)
 
     # Without this weight one large fish would outvote a school of small ones.
     weight = fish * (half_length * half_depth) ** -0.7

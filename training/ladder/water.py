@@ -65,9 +65,26 @@ def specks(dice: Dice) -> Plane:
     """Silt and bubbles near the glass, in levels."""
     points, count = np.zeros(ROWS * COLUMNS, np.float32), int(dice.log_between(2, 150))
     points[dice.rng.integers(len(points), size=count)] = dice.rng.random(count) ** 3
-    girth, stretch = dice.log_between(0.35, 0.9), dice.log_between(1, 2.5)
+    girth, stretch = dice.log_between(0.35, 0.9), dice.log_between(1, 4)
     glow = blur(points.reshape(ROWS, COLUMNS), girth * stretch, girth) * girth**2 * stretch * 6
     return cv2.merge([glow * dice.between(-40, 240)] * 3)
+
+
+def burn_clock(dice: Dice, picture: Plane, background: Plane) -> None:
+    """A line of figures near the top or bottom, some of which have changed."""
+    height, ink = dice.between(0.3, 0.7), dice.between(200, 255)
+    origin = (
+        int(dice.between(0, 3 * COLUMNS)),
+        4 * (int(dice.between(4, 8)) if dice.chance(0.6) else ROWS - 2),
+    )
+    figures = dice.rng.integers(10, size=12)
+    for image in (picture, background):
+        text = np.zeros((4 * ROWS, 4 * COLUMNS), np.uint8)
+        cv2.putText(text, "".join(map(str, figures)), origin, cv2.FONT_HERSHEY_SIMPLEX, height, (255,), 2)
+        image += (
+            (ink - image) * cv2.resize(text, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)[..., None] / 255
+        )
+        figures[dice.rng.integers(4, 12) :] = dice.rng.integers(10)
 
 
 def filmed(dice: Dice, picture: Plane, background: Plane) -> list[np.ndarray]:

@@ -11,8 +11,9 @@ from fish_core.frames import NS_PER_S
 from fish_core.tracks import Sighting
 
 # Borrowing adds a fish to the count, so it takes this long in plain view, on its own.
-BORROW_PAST_S = 0.6
-BORROW_FUTURE_S = 0.6
+BORROW_PAST_S = 0.5
+BORROW_FUTURE_S = 0.5
+LONGEST_HIDDEN_S = 4.0
 PACE_S = 0.6
 COAST_S = 0.6  # a lost fish's velocity is trusted for about this long
 
@@ -52,7 +53,12 @@ class Chain:
         """Its own marks, after the way that it must have come while hidden."""
         if not self.came_from or self.seen_s < BORROW_PAST_S:
             return self.marks
-        earlier = [mark for mark in self.came_from.past() if mark.time_ns < self.marks[0].time_ns]
+        first_ns = self.marks[0].time_ns
+        earlier = [
+            mark
+            for mark in self.came_from.past()
+            if 0 < first_ns - mark.time_ns < LONGEST_HIDDEN_S * NS_PER_S
+        ]
         return self._beside(self.came_from, self.marks[0], earlier) + self.marks
 
     def future(self) -> list[Mark]:
@@ -60,7 +66,8 @@ class Chain:
         if not self.hidden_by or self.seen_s < BORROW_FUTURE_S:
             return []
         theirs = self.hidden_by.marks + self.hidden_by.future()
-        later = [mark for mark in theirs if mark.time_ns > self.marks[-1].time_ns]
+        last_ns = self.marks[-1].time_ns
+        later = [mark for mark in theirs if 0 < mark.time_ns - last_ns < LONGEST_HIDDEN_S * NS_PER_S]
         return self._beside(self.hidden_by, self.marks[-1], later)
 
     @staticmethod

@@ -11,17 +11,18 @@ from fish_core.window import Window
 from fish_tracker.chains import Chain, Mark
 from fish_tracker.settings import CountSettings
 
-CONFIRM_S = 0.15  # in plain view, before a piece is taken for a fish
+CONFIRM_S = 0.2  # in plain view, before a piece is taken for a fish
 CONFIRM_MARKS = 3
 LONGEST_LOOK_S = 0.15
-OVERLAPPING = 0.8  # the `separation` within which one fish may hide another
-JOIN_REACH = 1.0  # the separation allowed between a lost fish and a new piece,
-JOIN_REACH_PER_S = 1.5  # and how it grows with the gap
-JOIN_SIZE_RATIO = 2.0
-JOIN_TURN_WEIGHT = 1.2
+OVERLAPPING = 1.0  # the `separation` within which one fish may hide another
+AWAITED_S = 12.0  # a hidden fish may come out again for this long, and must not then count twice
+JOIN_REACH = 0.8  # the separation allowed between a lost fish and a new piece,
+JOIN_REACH_PER_S = 1.1  # and how it grows with the gap
+JOIN_SIZE_RATIO = 2.4
+JOIN_TURN_WEIGHT = 0.8
 SLOW_WIDTHS_S = 0.2
-IN_STEP = 0.4  # the `discord` within which two fish may be swimming together
-JOIN_OVERLAP_S = 0.3  # a new piece may start this long before the old one ends
+IN_STEP = 0.3  # the `discord` within which two fish may be swimming together
+JOIN_OVERLAP_S = 0.6  # a new piece may start this long before the old one ends
 
 
 class Linker:
@@ -31,6 +32,7 @@ class Linker:
         self._by_piece: dict[int, Chain] = {}
         self._frames: list[tuple[int, int]] = []  # number and time of each frame that a track may span
         self._looked_ns = 0
+        self._look_ns = 0  # the time between the last two looks
         self._last_id = 0
 
     def pass_over(self, frame: int, time_ns: int) -> None:
@@ -43,6 +45,7 @@ class Linker:
     ) -> tuple[list[Sighting], list[Track]]:
         """The confirmed fish in view, under their tracks' ids, and the tracks that have ended."""
         before_ns, self._looked_ns = self._looked_ns, time_ns
+        self._look_ns = time_ns - before_ns
         if not self._by_piece:
             self._frames.clear()
             if not live:
@@ -121,8 +124,9 @@ class Linker:
         return abs(one - other) / (abs(one) + abs(other) + SLOW_WIDTHS_S * self._window.length_px)
 
     def _is_over(self, chain: Chain, now_ns: int) -> bool:
-        waited = now_ns - chain.marks[-1].time_ns > self._max_gap_ns
-        return waited and (not chain.hidden_by or chain.hidden_by.closed)
+        unseen_ns = now_ns - chain.marks[-1].time_ns
+        hidden = chain.hidden_by and not chain.hidden_by.closed and unseen_ns < AWAITED_S * NS_PER_S
+        return unseen_ns > self._max_gap_ns and not hidden
 
     def _close(self, pieces: Sequence[int]) -> list[Track]:
         chains = [self._by_piece.pop(piece) for piece in pieces]
@@ -139,6 +143,10 @@ class Linker:
         points["frame"], points["time_ns"] = frames.T
         for column, name in enumerate(Sighting._fields[1:], 1):
             points[name] = np.interp(frames[:, 1] - marks[0].time_ns, known[:, 0], known[:, column])
+        seen_ns = np.array([mark.time_ns for mark in marks])
+        after = np.searchsorted(seen_ns, points["time_ns"])
+        unseen = seen_ns[after] - seen_ns[np.maximum(after - 1, 0)] > 1.6 * self._look_ns
+        points["support"][unseen & (seen_ns[after] != points["time_ns"])] = 0
         return Track(chain.track_id, points)
 
     def _at_an_end(self, fish: Sighting) -> bool:

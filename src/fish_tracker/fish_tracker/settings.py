@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 from fish_core.box import Box
 from fish_core.settings import Settings, setting
 
+USUAL_MIN_LENGTH_WIDTHS = 0.07
+
 
 class Method(NamedTuple):
     """A preset of plugins, and of how they are run."""
@@ -45,7 +47,10 @@ class CountSettings(Settings):
         help="The real width, left to right, of the picture (or of roi) where the fish swim.",
     )
     min_length_widths: float = setting(
-        0.07, unit="widths", within=(0.02, 1), help="Anything shorter is set aside as debris."
+        USUAL_MIN_LENGTH_WIDTHS,
+        unit="widths",
+        within=(0.03, 1),
+        help="Anything shorter is set aside. Lower it for small fish; the grid gets finer, and slower.",
     )
     min_travel_widths: float = setting(
         0.15,
@@ -95,3 +100,8 @@ class CountSettings(Settings):
     def plugins(self) -> Method:
         preset = METHODS[self.method]
         return preset._replace(**{name: own for name in preset._fields if (own := getattr(self, name, None))})
+
+    @property
+    def magnification(self) -> float:
+        """How much finer than usual the picture must be examined, for the smallest fish to show."""
+        return max(1.0, USUAL_MIN_LENGTH_WIDTHS / self.min_length_widths)

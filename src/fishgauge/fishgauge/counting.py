@@ -94,7 +94,7 @@ def count_into(
                     *_damage(counted, writer),
                     *undrawn,
                 ],
-                notes=[*found.notes, *intake.notes, *_replacements(fresh)],
+                notes=[*found.notes, *intake.notes, *_replacements(fresh), *_blank(counted, writer)],
                 videos=videos,
             )
 
@@ -122,6 +122,22 @@ def _damage(recordings: list[Recording], store: Reader) -> Iterator[str]:
         segments = store.segments(recording.stored.id) if recording.stored else []
         if problem := next((segment.problem for segment in segments if segment.problem), None):
             yield f"{recording.source.path}: {problem}"
+
+
+def _blank(recordings: list[Recording], store: Reader) -> Iterator[str]:
+    """Lest a dead camera be read as a day with no fish."""
+    for recording in recordings:
+        effort = store.effort(recording.stored.id) if recording.stored else []
+        spans = [(each.end_ns - each.start_ns, each.usable) for each in effort]
+        unusable_ns, total_ns = (
+            sum(span for span, usable in spans if not usable),
+            sum(span for span, _ in spans),
+        )
+        if unusable_ns > total_ns / 2:
+            yield (
+                f"{recording.source.path}: {unusable_ns / total_ns:.0%} of it shows nothing that this method "
+                "can count in. Treat that time as missing, not as no fish."
+            )
 
 
 def _replacements(recordings: list[Recording]) -> list[str]:

@@ -9,12 +9,13 @@ from fish_core.frames import Frame, Image
 from fish_core.tracks import Sighting
 from fish_core.window import Window
 from fish_tracker.adaptive.background import Background
+from fish_tracker.adaptive.first import first_background
 from fish_tracker.adaptive.network import STRIDE, TILE, weigh_change
 from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
+from fish_tracker.adaptive.shelter import Shelter
 from fish_tracker.adaptive.stir import stirred
 from fish_tracker.binning import bin_yuv
 from fish_tracker.compiled import kernel
-from fish_tracker.ellipses import cover
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 from fish_tracker.stages import Evidence, Observation
@@ -25,15 +26,14 @@ BLANK_LEVELS = 3  # a picture whose brightness spans no more than this shows not
 ALERT_S = 0.5  # every frame is weighed for this long after any sign of fish,
 DOZE_S = 0.45  # and otherwise one this often, unless something stirs
 SIGN_OF_FISH = 0.0  # log odds
-SHELTER_CELLS = 2.0
-SHELTER_SHARE = 0.6  # of the half depth: room for fins and shadow
 
 
 class AdaptiveAppearance:
     def __init__(self, settings: CountSettings, window: Window) -> None:
-        self._fine = _fine_grid(window)
+        self._fine = _fine_grid(window, CELLS * settings.magnification**2)
         self.grid = Grid(window, self._fine.columns // STRIDE, self._fine.rows // STRIDE)
         self._unmasked = self._fine.unmasked()
+        self._shelter = Shelter(self._unmasked)
         self._counted = self.grid.unmasked()
         self._nothing = Evidence(-FULL_SCALE * self._counted, FULL_SCALE)
         self._nodes = np.zeros((3, self._fine.rows // BLOCK, self._fine.columns // BLOCK), np.float32)
@@ -45,7 +45,7 @@ class AdaptiveAppearance:
         return cells if _round(bin_yuv(frame, self._fine), self._unmasked, cells) > BLANK_LEVELS else None
 
     def start(self, observations: Sequence[Observation], rng: np.random.Generator) -> None:
-        self._background = Background(observations, self._unmasked)
+        self._background = Background(first_background(observations, self._unmasked), self._unmasked)
 
     def weigh(self, observation: Observation) -> Evidence:
         moved = stirred(observation[0], self._nodes[0], self._nodes[1], self._nodes[2])
@@ -62,16 +62,16 @@ class AdaptiveAppearance:
         self._alert_s -= elapsed_s
         self._unlearnt_s += elapsed_s
         if self._weighed:
-            shapes = np.array([fish[1:6] for fish in except_under]).reshape(-1, 5)
-            self._background.learn(observation, _exposed(self._unmasked, shapes), self._unlearnt_s)
+            self._background.learn(observation, self._shelter.exposed(except_under), self._unlearnt_s)
             self._unlearnt_s = 0.0
 
 
-def _fine_grid(window: Window) -> Grid:
-    """About CELLS cells whatever the picture's size, as near to square as whole tiles allow."""
+def _fine_grid(window: Window, cells: float) -> Grid:
+    """About this many cells whatever the picture's size, as near to square as whole tiles allow."""
     aspect = window.length_px**2 / (window.region.width * window.region.height)
-    rows = max(2, round(math.sqrt(CELLS / aspect) / TILE))
-    return Grid(window, TILE * min(max(2, round(rows * aspect)), CELLS // TILE**2 // 2), TILE * rows)
+    most = int(cells) // TILE**2 // 2
+    rows = min(max(2, round(math.sqrt(cells / aspect) / TILE)), most)
+    return Grid(window, TILE * min(max(2, round(rows * aspect)), most), TILE * rows)
 
 
 @kernel
@@ -88,15 +88,3 @@ def _round(cells: Floats, unmasked: Floats, rounded: Image) -> int:
         low = min(low, luma[cell] if clear[cell] else np.uint8(255))
         high = max(high, luma[cell] if clear[cell] else np.uint8(0))
     return int(np.int64(high) - np.int64(low))
-
-
-@kernel
-def _exposed(unmasked: Floats, shapes: np.ndarray) -> Floats:
-    """1 for each fine cell that may be learnt from."""
-    exposed, fine = unmasked.copy(), np.empty(5)
-    for index in range(len(shapes)):
-        x, y, half_length, half_depth, angle = shapes[index]
-        fine[0], fine[1] = STRIDE * (x + 0.5) - 0.5, STRIDE * (y + 0.5) - 0.5
-        fine[2], fine[3], fine[4] = STRIDE * half_length, STRIDE * half_depth, angle
-        cover(exposed, fine, SHELTER_CELLS + SHELTER_SHARE * fine[3], -1.0)
-    return np.maximum(exposed, np.float32(0))

@@ -1,7 +1,5 @@
 """The empty window, cell by cell: its usual look, and a second one for what flaps or blinks."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from fish_core.frames import Image
@@ -9,70 +7,55 @@ from fish_tracker.adaptive.light import relight
 from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
 from fish_tracker.compiled import kernel
 
-FIRST_SAMPLES = 15
 SETTLING_S = 3.0
-ODD_LEVELS = 10.0  # a cell this far from the background may be a fish that was missed,
-ODD_SHARE = 0.3  # so it is learnt this much more slowly
-SECOND_LOOK_S = 10.0
+ODD_LEVELS = 9.0
+GLARE_LEVEL = 240.0
+SECOND_LOOK_S = 20.0
 SECOND_LOOK_LEVELS = 6.0
 SECOND_LOOK_SHARE = 0.2  # of the time, before it counts as background
 
 
 class Background:
-    def __init__(self, pictures: Sequence[Image], unmasked: Floats) -> None:
-        """Start from the median of the pictures, each brought to the same light."""
-        picks = np.linspace(0, len(pictures) - 1, min(len(pictures), FIRST_SAMPLES)).round().astype(int)
-        samples = np.stack([pictures[pick] for pick in picks]).astype(np.float32)
+    def __init__(self, usual: Floats, unmasked: Floats) -> None:
+        self._usual = usual
         self._trust = np.empty((len(unmasked) // BLOCK, unmasked.shape[1] // BLOCK), np.float32)
         shrink(unmasked, self._trust)
         self._light = np.zeros((3, *self._trust.shape), np.float32)
-        self._usual = _median(samples.copy())
         self._second = np.zeros((4, *unmasked.shape), np.float32)  # change in Y, U and V, and its share
-        self._expected = np.empty_like(self._usual)
-        for pick, sample in zip(picks, samples, strict=True):
-            relight(pictures[pick], self._usual, self._trust, np.zeros_like(self._light), self._expected)
-            sample -= self._expected
-        self._usual += _median(samples)
+        self._expected = np.empty_like(usual)
 
     def expected(self, picture: Image) -> Floats:
         """How this picture would look with no fish in it."""
         relight(picture, self._usual, self._trust, self._light, self._expected)
-        return _with_second_look(picture, self._expected, self._second)
+        return _nearest_look(picture, self._expected, self._usual, self._second)
 
     def learn(self, picture: Image, exposed: Floats, elapsed_s: float) -> None:
         """Follow the picture last passed to `expected` where `exposed` is 1, and only its light where 0."""
         rate = -np.expm1(-elapsed_s / SETTLING_S)
         shrink(exposed, self._trust)
-        _learn_usual(picture, self._expected, exposed, rate, self._usual)
+        _learn_usual(picture, self._expected, exposed, rate, self._usual, self._second)
         _learn_second(picture, self._expected, exposed, -np.expm1(-elapsed_s / SECOND_LOOK_S), self._second)
         self._light *= 1 - rate
 
 
 @kernel
-def _median(samples: Floats) -> Floats:
-    """Along the first axis, which it sorts. Whole pictures at a time: ten times NumPy's speed here."""
-    flat = samples.reshape(len(samples), -1)
-    for sweep in range(len(flat)):
-        for index in range(sweep % 2, len(flat) - 1, 2):
-            low, high = flat[index], flat[index + 1]
-            for cell in range(len(low)):
-                low[cell], high[cell] = min(low[cell], high[cell]), max(low[cell], high[cell])
-    middle: Floats = samples[len(samples) // 2].copy()
-    return middle
-
-
-@kernel
-def _learn_usual(picture: Image, expected: Floats, exposed: Floats, rate: float, usual: Floats) -> None:
+def _learn_usual(
+    picture: Image, expected: Floats, exposed: Floats, rate: float, usual: Floats, second: Floats
+) -> None:
+    """The pull of an odd cell is capped, as in a running median: it may be a fish that was missed."""
     open_to, luma, wall_luma = exposed.ravel(), picture[0].ravel(), expected[0].ravel()
-    shares = np.empty_like(open_to)
+    shares, odd = np.empty_like(open_to), np.float32(ODD_LEVELS)
     for cell in range(len(shares)):
-        odd = abs(np.float32(luma[cell]) - wall_luma[cell]) > np.float32(ODD_LEVELS)
-        shares[cell] = open_to[cell] * (np.float32(ODD_SHARE) if odd else np.float32(1))
+        shares[cell] = (
+            np.float32(rate) * open_to[cell] * odd / max(odd, abs(np.float32(luma[cell]) - wall_luma[cell]))
+        )
     for channel in range(3):
         seen, wall, learnt = picture[channel].ravel(), expected[channel].ravel(), usual[channel].ravel()
+        other = second[channel].ravel()
         for cell in range(len(shares)):
-            aim = wall[cell] + shares[cell] * (np.float32(seen[cell]) - wall[cell])
-            learnt[cell] += np.float32(rate) * (aim - learnt[cell])
+            pull = shares[cell] * (np.float32(seen[cell]) - wall[cell])
+            learnt[cell] += np.float32(rate) * (wall[cell] - learnt[cell]) + pull
+            other[cell] -= pull
 
 
 @kernel
@@ -93,7 +76,8 @@ def _learn_second(picture: Image, expected: Floats, exposed: Floats, rate: float
 
 
 @kernel
-def _with_second_look(picture: Image, expected: Floats, second: Floats) -> Floats:
+def _nearest_look(picture: Image, expected: Floats, usual: Floats, second: Floats) -> Floats:
+    """Of the looks that each cell is known to have, the one that it is showing."""
     luma, wall_luma, change, share = (
         picture[0].ravel(),
         expected[0].ravel(),
@@ -108,4 +92,8 @@ def _with_second_look(picture: Image, expected: Floats, second: Floats) -> Float
         out, wall, other = result[channel].ravel(), expected[channel].ravel(), second[channel].ravel()
         for cell in range(len(luma)):
             out[cell] = wall[cell] + showing[cell] * other[cell]
+    # Glare is brighter than white, so it need not dim when the exposure drops.
+    out, usual_luma = result[0].ravel(), usual[0].ravel()
+    for cell in range(len(luma)):
+        out[cell] = max(out[cell], np.float32(luma[cell]) * np.float32(usual_luma[cell] > GLARE_LEVEL))
     return result

@@ -25,14 +25,14 @@ from fish_tracker.ellipses import area_in_view, cover
 MOST_CANDIDATES = 128
 VOTER_LOG_ODDS = -1.0
 AGREEMENT = 0.45  # the greatest `disagreement` between votes for one fish
-SAME_FISH = 0.55  # and between candidates that are one fish
-SIZE_WEIGHT = 0.4
+SAME_FISH = 0.5  # and between candidates that are one fish
+SIZE_WEIGHT = 0.5
 LEAST_SUPPORT = 0.12
 LEAST_MASS = 2.0
-EXPLAINED_SHARE = 0.3
+EXPLAINED_SHARE = 0.2
 EXPLAINED_MARGIN = 0.3
 BLOB_DOUBT = 0.2
-POSITION_DOUBT = 0.8
+POSITION_DOUBT = 1.0
 SIZE_DOUBT = 0.8
 
 
@@ -120,7 +120,8 @@ def _apportion(candidates: Records, owners: Owners, chances: Doubles) -> None:
         for index in range(len(candidates)):
             if not done[index] and (heaviest == NOBODY or candidates[index].mass > candidates[heaviest].mass):
                 heaviest = index
-        found, own, done[heaviest] = candidates[heaviest], 0.0, True
+        found, own = candidates[heaviest], 0.0
+        done[heaviest] = True
         for y in range(rows):
             for x in range(columns):
                 if owners[y, x] == heaviest:
@@ -149,7 +150,7 @@ def _find_mode(ballots: Floats, voters: np.ndarray, weights: Doubles, ellipse: D
         sums, total = np.zeros(6), 0.0
         for cell in voters:
             if _agrees(ballots, cell, mean):
-                total += weights[cell]
+                total += float(weights[cell])
                 for axis in range(6):
                     sums[axis] += weights[cell] * ballots[axis, cell]
         for axis in range(6 if total else 0):

@@ -13,10 +13,10 @@ from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import area_in_view, chords, sum_inside
 
 BIRTH_SUPPORT = 0.45
-SEEN_PER_S = 15.0  # log odds gained by a fish in plain view,
-EVEN_SUPPORT = 0.35  # and the support at which it gains none
-MISSED_PER_S = 6.0  # lost where only wall shows
-HIDDEN_PER_S = 1.5  # and behind another fish
+SEEN_PER_S = 10.0  # log odds gained by a fish in plain view,
+EVEN_SUPPORT = 0.38  # and the support at which it gains none
+MISSED_PER_S = 4.0  # lost where only wall shows
+HIDDEN_PER_S = 1.2  # and behind another fish
 MOST_LOG_ODDS = 4.0
 LEAST_LOG_ODDS = -0.3
 LEAST_IN_VIEW = 0.05

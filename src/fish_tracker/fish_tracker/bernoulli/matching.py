@@ -9,7 +9,7 @@ from fish_tracker.compiled import kernel
 
 MATCH_TAIL = 4.0  # Student's degrees of freedom
 SIZE_SLACK = 0.12
-WORST_MATCH = 9.0
+WORST_MATCH = 7.0
 RETURN_HALF_LENGTHS = 0.6
 BELIEF_WEIGHT = 0.5
 

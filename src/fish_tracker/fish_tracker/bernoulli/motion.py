@@ -7,10 +7,10 @@ from fish_tracker.compiled import kernel
 
 # Standard deviations after one second.
 SURGE_WIDTHS_S = 0.1
-SURGE_PER_SPEED = 0.4
-CROSS_FLOW_SHARE = 0.7
+SURGE_PER_SPEED = 0.3
+CROSS_FLOW_SHARE = 1.0
 JITTER = 0.2  # of the half axis
-GROWTH = 0.2
+GROWTH = 0.15
 TURN = 0.4
 
 FIRST_SPEED_WIDTHS_S = 0.6

@@ -9,7 +9,7 @@ from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import sum_inside
 
 PARTICLES = 128
-TEMPER = 6.0  # the independent looks that a fish's cells amount to
+TEMPER = 8.0  # the independent looks that a fish's cells amount to
 TAIL = 5.0  # Student's degrees of freedom: fish dart, and votes go astray
 UNSEEN = -0.1  # no ellipse scores worse than this, since a fish may fade from view
 LEAST_VARIANCE_SHARE = 0.1

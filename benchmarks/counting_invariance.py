@@ -1,0 +1,74 @@
+"""The default method on footage that is mirrored, halved or doubled, and with another seed or direction.
+
+python benchmarks/counting_invariance.py [--keep FOLDER]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import av
+
+from ladder_sets import OPPOSITE, UPSTREAM, accuracy, count, folder_of, print_table
+
+FILTERS = {
+    "mirrored": ("hflip", None),
+    "halved": ("scale", "trunc(iw/4)*2:trunc(ih/4)*2:flags=area"),
+    "doubled": ("scale", "iw*2:ih*2"),
+}
+
+
+def convert(clip: Path, path: Path, change: str) -> None:
+    """Every frame keeps its timestamp."""
+    with av.open(str(clip)) as source, av.open(str(path), "w") as result:
+        graph, original = av.filter.Graph(), source.streams.video[0]
+        graph.link_nodes(
+            graph.add_buffer(template=original), graph.add(*FILTERS[change]), graph.add("buffersink")
+        )
+        stream = result.add_stream("libx264", original.average_rate, {"crf": "16", "preset": "ultrafast"})
+        stream.codec_context.time_base = original.time_base
+        for index, picture in enumerate(source.decode(original)):
+            graph.push(picture)
+            changed = graph.pull()
+            if not index:
+                stream.width, stream.height = changed.width, changed.height
+            result.mux(stream.encode(changed))
+        result.mux(stream.encode())
+
+
+def footage_for(name: str, change: str, keep: Path) -> Path:
+    if change not in FILTERS:
+        return folder_of(name)
+    folder = keep / change / name
+    folder.mkdir(parents=True, exist_ok=True)
+    for clip in sorted(folder_of(name).glob("*.mp4")):
+        if not (folder / clip.name).exists():
+            convert(clip, keep / "draft.mp4", change)
+            (keep / "draft.mp4").replace(folder / clip.name)
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="keep the converted clips here, for the next run")
+    args = parser.parse_args()
+    table = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for change in ("as filmed", "upstream swapped", "seed 1", "seed 2", *FILTERS):
+            for name, upstream in UPSTREAM.items():
+                footage = footage_for(name, change, args.keep or Path(scratch, "clips"))
+                way = OPPOSITE[upstream] if change in ("upstream swapped", "mirrored") else upstream
+                count(
+                    footage,
+                    way,
+                    Path(scratch, change, name),
+                    *["--seed", change[-1]] * change.startswith("seed"),
+                )
+            table[change] = accuracy(Path(scratch, change), *["--swapped"] * (change == "upstream swapped"))
+    print_table(
+        [["", *table["as filmed"]], *([change, *figures.values()] for change, figures in table.items())]
+    )
+
+
+if __name__ == "__main__":
+    main()

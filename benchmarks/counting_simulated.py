@@ -1,0 +1,55 @@
+"""The default method on the simulator's random scenes: counts, and the error of each passage's length.
+
+python benchmarks/counting_simulated.py [--seeds 3]
+"""
+
+import argparse
+import statistics
+import tempfile
+from pathlib import Path
+
+from fish_sim import PRESETS, TruePassage, random_ladder, write_truth, write_video
+from ladder_sets import count, print_table, rows, score
+
+FIRST_SEED = 100  # no default was chosen on these
+SHAPES = (((640, 400), 25), ((480, 360), 10), ((320, 240), 15))
+DURATION_S = 60
+
+
+def length_errors(truth: dict[str, list[TruePassage]], passages: Path) -> list[float]:
+    """For each passage that can only be one true fish."""
+    errors = []
+    for row in rows(passages):
+        near = [true for true in truth[Path(row["source"]).name] if abs(true.frame - int(row["frame"])) <= 10]
+        if len(near) == 1:
+            errors.append(float(row["length_px"]) / near[0].length_px - 1)
+    return errors
+
+
+def figures(preset: str, seeds: int, folder: Path) -> list[str]:
+    truth = {}
+    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+        size, fps = SHAPES[seed % len(SHAPES)]
+        ladder = random_ladder(preset, seed, DURATION_S, size=size, fps=fps)
+        truth[write_video(ladder, folder / "clips" / f"{seed}.mp4").name] = ladder.passages()
+    write_truth(truth, folder)
+    count(folder / "clips", "left", folder / "out")
+    found = folder / "out" / "passages.csv"
+    if not any(truth.values()):
+        return [preset, "0", str(len(rows(found))), "", "", ""]
+    scored, errors = score(folder, found), length_errors(truth, found)
+    lengths = f"{statistics.median(errors):+.1%}", f"{statistics.median(map(abs, errors)):.1%}"
+    return [preset, str(scored.passages), str(scored.errors), f"{scored.f1:.3f}", *lengths]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        lines = [figures(preset, args.seeds, Path(scratch, preset)) for preset in PRESETS]
+    print_table([["scene", "passages", "errors", "F1", "length: median bias", "median error"], *lines])
+
+
+if __name__ == "__main__":
+    main()

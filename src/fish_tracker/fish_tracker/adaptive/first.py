@@ -1,0 +1,93 @@
+"""The first background, from footage that may never show the window empty."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.frames import Image
+from fish_tracker.adaptive.background import Background
+from fish_tracker.adaptive.network import weigh_change
+from fish_tracker.adaptive.nodes import Floats, spread
+from fish_tracker.compiled import kernel
+
+Flags = NDArray[np.bool_]
+
+SAMPLES = 17
+SCOUTS = 5  # unless two of this many samples plainly show a fish, the first median will do
+PLAIN_LOG_ODDS = 1.5
+PLAIN_CELLS = 10
+HAUNTED_SHARE = 0.45  # of the samples: a cell that is fish so often may have one in its median
+PAINT_REACH_CELLS = 2.0
+PLAINEST_SHARE = 0.2
+FEWEST_CLEAR_VIEWS = 3
+
+
+def first_background(pictures: Sequence[Image], unmasked: Floats) -> Floats:
+    """A median of the pictures under one light, taken again without the fish if there are any."""
+    samples = [pictures[round(at)] for at in np.linspace(0, len(pictures) - 1, min(len(pictures), SAMPLES))]
+    usual = _median(np.array(samples, np.float32))
+    usual += _median(_changes(samples, usual, unmasked))
+    scouted = _log_odds(samples[:: max(1, len(samples) // SCOUTS)], usual, unmasked)
+    if sum(np.count_nonzero(odds > PLAIN_LOG_ODDS) >= PLAIN_CELLS for odds in scouted) < 2:
+        return usual
+
+    covered = _covered(samples, usual, unmasked)
+    if (haunted := covered.mean(axis=0) > HAUNTED_SHARE).any():
+        usual = _plainest_views(samples, usual, haunted, unmasked)
+        covered = _covered(samples, usual, unmasked)
+    seen = (~covered).sum(axis=0) >= FEWEST_CLEAR_VIEWS
+    usual += seen * _median_without(_changes(samples, usual, unmasked), covered)
+    return usual
+
+
+def _plainest_views(samples: Sequence[Image], usual: Floats, haunted: Flags, unmasked: Floats) -> Floats:
+    """Where a fish lingered, take the views that are most like the wall around it."""
+    sums = np.concatenate([usual, np.ones_like(usual[:1])]) * (~haunted + np.float32(1e-12))
+    spread(sums, PAINT_REACH_CELLS)
+    painted = np.where(haunted, sums[:3] / sums[3], usual)
+    changes = _changes(samples, painted, unmasked)
+    oddness = np.array([cv2.blur(np.abs(change).sum(axis=0), (9, 5)) for change in changes])
+    limit = _sorted(oddness[:, np.newaxis].copy())[int(PLAINEST_SHARE * len(samples))]
+    painted += _median_without(changes, haunted & (oddness > limit))
+    return painted
+
+
+def _log_odds(samples: Sequence[Image], usual: Floats, unmasked: Floats) -> list[Floats]:
+    return [weigh_change(sample, Background(usual, unmasked).expected(sample))[0] for sample in samples]
+
+
+def _changes(samples: Sequence[Image], usual: Floats, unmasked: Floats) -> Floats:
+    return np.array([sample - Background(usual, unmasked).expected(sample) for sample in samples])
+
+
+def _covered(samples: Sequence[Image], usual: Floats, unmasked: Floats) -> Flags:
+    """The cells of each sample that are on or beside a fish."""
+    odds = _log_odds(samples, usual, unmasked)
+    grown = [cv2.dilate(cv2.resize(each, unmasked.shape[::-1]), np.ones((5, 9), np.uint8)) for each in odds]
+    return np.array(grown) > 0
+
+
+def _median_without(changes: Floats, left_out: Flags) -> Floats:
+    """Set by turns far above and far below the rest, what is left out cancels from a median."""
+    sides = left_out.cumsum(axis=0, dtype=np.int8) % 2 * 2 - 1
+    changes += (left_out * sides * np.float32(1000))[:, np.newaxis]
+    middle = _median(changes)
+    return np.where(np.abs(middle) < 500, middle, np.float32(0))
+
+
+def _median(samples: Floats) -> Floats:
+    return np.array(_sorted(samples)[len(samples) // 2])
+
+
+@kernel
+def _sorted(samples: Floats) -> Floats:
+    """In place, along the first axis. Comparing whole pictures at a time is far faster than NumPy's sort."""
+    flat = samples.reshape(len(samples), -1)
+    for sweep in range(len(flat)):
+        for index in range(sweep % 2, len(flat) - 1, 2):
+            low, high = flat[index], flat[index + 1]
+            for cell in range(len(low)):
+                low[cell], high[cell] = min(low[cell], high[cell]), max(low[cell], high[cell])
+    return samples

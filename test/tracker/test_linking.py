@@ -1,0 +1,88 @@
+"""Pieces of track, written by hand, on a 1000 px window at 10 frames a second."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fish_core.tracks import POINT, Sighting, Track
+from fish_tracker.linking import Linker
+from fish_tracker.midline import MidlineRule
+from fish_tracker.settings import CountSettings
+from fish_tracker.window import window_for
+
+SETTINGS = CountSettings(upstream="right")
+WINDOW = window_for(SETTINGS, (1000, 600))
+RULE = MidlineRule(SETTINGS, WINDOW)
+
+
+def piece(frames, x_at_0=0, vx=200, y=300, half_length=100):
+    return {n: (x_at_0 + vx * n / 10, y, half_length, half_length / 4, 0, vx, 0, 0.9) for n in frames}
+
+
+def link(*pieces, settings=SETTINGS):
+    linker, tracks = Linker(settings, WINDOW), []
+    for n in range(150):
+        live = [Sighting(key, *marks[n]) for key, marks in enumerate(pieces, 1) if n in marks]
+        tracks += linker.update(n, n * 10**8, live)[1]
+    return tracks + linker.finish()
+
+
+def crossings(*pieces, **options):
+    return sorted(RULE.net_crossing(track) for track in link(*pieces, **options))
+
+
+def test_a_fish_lost_over_the_line_is_joined_and_the_gap_filled():
+    (track,) = link(piece(range(21)), piece(range(30, 51)))
+
+    assert track.points["frame"].tolist() == list(range(51))
+    assert track.points["x"] == pytest.approx(np.arange(51) * 20)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [piece(range(30, 51), half_length=40), piece(range(30, 51), y=580), piece(range(45, 66), x_at_0=-300)],
+    ids=["another size", "another depth", "too late"],
+)
+def test_a_different_fish_is_not_joined(second):
+    assert crossings(piece(range(21)), second) == [0, 0]
+
+
+def test_a_fish_that_leaves_is_not_joined_to_one_that_enters_there():
+    assert crossings(piece(range(51)), piece(range(53, 103), x_at_0=2060, vx=-200)) == [-1, 1]
+
+
+def test_a_fish_that_comes_out_from_behind_another_came_the_same_way():
+    assert crossings(piece(range(51)), piece(range(32, 51), y=330)) == [1, 1]
+
+
+def test_a_fish_that_goes_behind_another_went_the_same_way():
+    assert crossings(piece(range(51)), piece(range(18), y=330)) == [1, 1]
+
+
+def test_a_fish_hidden_for_long_and_seen_again_is_one_fish():
+    assert crossings(
+        piece(range(101), vx=100), piece(range(25), vx=100, y=330), piece(range(70, 101), vx=100, y=330)
+    ) == [1, 1]
+
+
+def test_a_brief_double_of_one_fish_adds_no_passage():
+    assert crossings(piece(range(51)), piece(range(32, 36), y=330)) == [0, 1]
+
+
+def test_a_flicker_is_no_track():
+    assert link(piece([10])) == []
+
+
+def test_the_paper_s_method_joins_nothing():
+    paper = CountSettings(upstream="right", method="morais2005")
+
+    assert crossings(piece(range(21)), piece(range(30, 51)), settings=paper) == [0, 0]
+
+
+@given(st.lists(st.floats(0, 999), max_size=30), st.sampled_from([100, 900]), st.sampled_from([100, 900]))
+def test_only_the_first_and_last_sides_count(wandering, first, last):
+    points = np.zeros(len(wandering) + 2, POINT)
+    points["x"] = [first, *wandering, last]
+
+    assert RULE.net_crossing(Track(1, points)) == np.sign(last - first)
