@@ -117,3 +117,14 @@ def test_a_short_outage_is_downtime_but_ends_no_track(live, tmp_path):
     found, effort = stored(tmp_path)
     assert len(found) == 1
     assert effort == [(0, 1.5 * NS_PER_S, True), (2.5 * NS_PER_S, 4 * NS_PER_S, True)]
+
+
+def test_a_fish_that_crossed_in_a_short_outage_is_not_counted_again_by_a_replay(live, tmp_path):
+    frames = as_frames(PASS)
+    for frame in frames[:15] + frames[25:] + frames:
+        live.push(frame)
+    live.pause()
+
+    found, effort = stored(tmp_path)
+    assert len(found) == 1
+    assert effort == [(0, 1.5 * NS_PER_S, True), (2.5 * NS_PER_S, 4 * NS_PER_S, True)]

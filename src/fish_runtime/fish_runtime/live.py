@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import count
 
-from fish_core.breaks import MIN_GAP_PERIODS, BreakDetector
+from fish_core.breaks import MIN_GAP_NS, MIN_GAP_PERIODS, BreakDetector
 from fish_core.frames import NS_PER_S, Event, Frame
 from fish_core.results import Passage, Step
 from fish_runtime.effort import Interval, outside
@@ -74,7 +74,8 @@ class LiveRunner:
             with self._writer.transaction():
                 name = self._name if number == 1 else f"{self._name} ({number})"
                 self._source_id = self._writer.add_stream(name, self._anchor_ns)
-            self._stored = [each for each in self._writer.effort(self._source_id) if each.end_ns > time_ns]
+            followed = _bridged(self._writer.effort(self._source_id))
+            self._stored = [each for each in followed if each.end_ns > time_ns]
             self._free_id = max(self._free_id, self._writer.next_track_id(self._source_id))
             if not (is_now and self._stored and self._stored[-1].end_ns > time_ns + MAX_HOLE_NS):
                 break
@@ -123,6 +124,17 @@ class LiveRunner:
         used = [fish.track_id for fish in step.live] + [track.track_id for track in step.ended]
         self._free_id = max(self._free_id, max(used) + 1)
         return step
+
+
+def _bridged(effort: list[Interval]) -> list[Interval]:
+    """Tracks go on over a short hole, so a fish that crossed in one is stored with a time beyond it."""
+    spans = effort[:1]
+    for each in effort[1:]:
+        if each.start_ns - spans[-1].end_ns <= MIN_GAP_NS:
+            spans[-1] = spans[-1]._replace(end_ns=each.end_ns)
+        else:
+            spans.append(each)
+    return spans
 
 
 def _moment_ns(judged: Judged) -> int:
