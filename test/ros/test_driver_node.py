@@ -137,22 +137,34 @@ def test_a_calibration_for_another_size_is_named_and_not_published(ros, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("source", "message"),
+    ("parameters", "message"),
     [
-        ("missing.mp4", "missing.mp4: there is no such file"),
-        (f"admin:{PASSWORD}@127.0.0.1/live", "must start with"),
+        ({"source": "missing.mp4"}, "missing.mp4: there is no such file"),
+        ({"source": f"admin:{PASSWORD}@127.0.0.1/live"}, "must start with"),
+        ({"source": [f"rtsp://admin:{PASSWORD}@127.0.0.1/live"]}, "ROS read it as a list"),
+        ({"source": 2024.10}, "ROS read it as a float. Put it in quotes"),
+        ({"source": "/dev/null", "use_sim_time": 1}, "use_sim_time"),
+        ({"source": "/dev/null", "camera_info_url": f"http://a:{PASSWORD}@127.0.0.1/c"}, "must be a path"),
     ],
 )
-def test_a_wrong_source_stops_the_driver_with_one_line(ros, source, message):
-    driver = ros.driver(source)
+def test_a_wrong_parameter_stops_the_driver_with_one_line(ros, parameters, message):
+    driver = ros.driver(**parameters)
 
     assert driver.wait() == 2
     assert message in driver.log
     assert PASSWORD not in driver.log
 
 
-def test_an_argument_that_ros_cannot_parse_is_refused_without_its_password(ros):
-    driver = ros.run("fish_camera", "driver", remaps=[f"source:=rtsp://admin:{PASSWORD}@127.0.0.1/live"])
+def test_simulated_time_that_never_starts_does_not_make_every_video_start_at_zero(ros, tmp_path):
+    before_ns, heard = time.time_ns(), ros.listen(Image, "/rig/image_raw")
+    ros.driver(write_clip(tmp_path / "a.mp4", numbered(10)), use_sim_time=True, loop=True)
+
+    assert stamp_ns(ros.wait_for(lambda: heard)[0]) > before_ns
+
+
+@pytest.mark.parametrize("scheme", ["rtsp://", ""])
+def test_an_argument_that_ros_cannot_parse_is_refused_without_its_password(ros, scheme):
+    driver = ros.run("fish_camera", "driver", remaps=[f"source:={scheme}admin:{PASSWORD}@127.0.0.1/live"])
 
     assert driver.wait() == 2
     assert "cannot be read" in driver.log

@@ -13,6 +13,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from sensor_msgs.srv import SetCameraInfo
 
+from fish_camera.addresses import scheme_of, shown
 from fish_camera.camera_info import Calibration
 from fish_camera.live.settings import PublishSettings
 from fish_core.errors import FishgaugeError, SettingsError
@@ -116,6 +117,8 @@ def _calibration_path(url: str | None, name: str) -> Path:
     url = (
         (url or "${ROS_HOME}/camera_info/${NAME}.yaml").replace("${ROS_HOME}", home).replace("${NAME}", name)
     )
+    if scheme_of(url) not in (None, "file", "package"):
+        raise SettingsError(f"{shown(url)}: a calibration must be a path, or file:// or package://.")
     if url.startswith("package://"):
         package, _, within = url.removeprefix("package://").partition("/")
         try:

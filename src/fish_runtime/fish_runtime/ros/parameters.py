@@ -6,6 +6,7 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from fish_core.errors import SettingsError
 from fish_core.settings import Chosen, Declaration, choose, declarations, reject_unknown
 
 
@@ -21,7 +22,7 @@ def read_settings(
         known,
     )
     values = {
-        name: known[name].parse(value if isinstance(value, list) else str(value))
+        name: _parsed(known[name], value)
         for name, value in given.items()
         if name in known and value not in (None, "", [])
     }
@@ -31,6 +32,16 @@ def read_settings(
             value = shown_as[name](value)
         _declare(node, declared, value)
     return choose(owner, values)
+
+
+def _parsed(declared: Declaration, value: Any) -> Any:
+    """ROS has already read 2024.10 as 2024.1, and a list is not quoted back, as it may hold a password."""
+    if declared.kind.label in ("NAME", "PATH") and isinstance(value, float | bool | list):
+        raise SettingsError(
+            f"{declared.name} must be one text, but ROS read it as a {type(value).__name__}. "
+            f"Put it in quotes: -p \"{declared.name}:='...'\"."
+        )
+    return declared.parse(value if isinstance(value, list) else str(value))
 
 
 def _declare(node: Node, declared: Declaration, value: Any) -> None:

@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import rclpy
+from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
@@ -34,7 +35,8 @@ class Shell:
         self._executor.add_node(self.node)
 
     def now_ns(self) -> int:
-        return int(self.node.get_clock().now().nanoseconds)
+        """Simulated time reads 0 until /clock comes. Footage stamped from there would pass for a replay."""
+        return int(self.node.get_clock().now().nanoseconds) or time.time_ns()
 
     def every(self, period_s: float, chore: Callable[[], None]) -> None:
         """By the machine's clock, since simulated time may stand still."""
@@ -88,12 +90,13 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
     _keep_freed_memory()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        # rcl quotes the argument that it could not parse, which may be an address with a password.
-        cause = re.sub(r":/.*|,? at \S+:\d+", "", str(error).partition("\n")[0])
+        shell, status = Shell(name), 0
+    except (RuntimeError, InvalidParameterTypeException) as error:
+        cause = re.sub(r",? at \S+:\d+", "", str(error).partition("\n")[0])
+        if re.search("[@?&]|:/|pass|pwd", cause, re.IGNORECASE):  # rcl quotes what it could not parse
+            cause = "one that may hold a password. Write each as -p name:=value."
         print(f"The node's arguments or parameter file cannot be read: {cause}", file=sys.stderr)
         sys.exit(REFUSED)
-    shell, status = Shell(name), 0
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(shell, "is_signalled", True))
     try:
