@@ -80,6 +80,20 @@ def test_a_fish_that_holds_still_through_the_whole_overlap_is_still_one_fish(tmp
     assert {line.split(",")[1] for line in tracks.splitlines()[1:]} == {"1"}
 
 
+@pytest.mark.parametrize(("end_x", "upstream"), [(120, 1), (8, 0)])
+@pytest.mark.parametrize("held_x", [62, 67])
+def test_a_holding_fish_that_is_glimpsed_and_lost_after_a_seam_is_still_one_fish(
+    tmp_path, held_x, end_x, upstream
+):
+    stirs = [(240, held_x), (241, held_x + 1), (250, held_x + 1), (251, held_x)]
+    pictures = swim(400, (1, [(10, 8), (40, held_x), *stirs, (300, held_x), (320, end_x)]))
+
+    _, tracks, totals = work(tmp_path, [Recorded(pictures)], segment_s=20, pipeline=BlindToStillFish)
+
+    assert (totals.upstream, totals.downstream) == (upstream, 0)
+    assert {line.split(",")[1] for line in tracks.splitlines()[1:]} == {"1"}
+
+
 @pytest.mark.parametrize("first_lost", [15, 30, 40, 45])
 def test_no_track_spans_a_gap_and_it_is_not_watched_time(tmp_path, first_lost):
     def with_gap(frames):

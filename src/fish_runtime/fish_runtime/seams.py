@@ -38,8 +38,15 @@ def settle(result: SegmentResult, carried: Sequence[Track], free_id: int, judge:
         found.sort(key=lambda judged: (judged.track.points["time_ns"][0], judged.track.track_id))
         arrives = stretch.first_ns < segment.start_ns
         earlier = _match(carried, [judged.track for judged in found], segment.start_ns) if arrives else {}
-        for place, (track, verdict) in enumerate(found):
-            points = _own(track, segment)
+        own = {place: _own(judged.track, segment) for place, judged in enumerate(found)}
+        for place, old in earlier.items():
+            free = {other: points for other, points in own.items() if other not in earlier}
+            if (rest := _departure(carried[old].points, own[place], free, segment.start_ns)) is not None:
+                points = own.pop(rest)
+                sooner = own[place][own[place]["time_ns"] < points["time_ns"][0]]
+                own[place] = np.concatenate([sooner, points])
+        for place, points in own.items():
+            track, verdict = found[place]
             is_changed = len(points) < len(track.points)
             if place in earlier:
                 before = unjoined.pop(earlier[place])
@@ -97,10 +104,34 @@ def _resumed(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] |
     last, wait_ns = before[-1:], int(after["time_ns"][0] - before["time_ns"][-1])
     if wait_ns <= 0 or last["time_ns"][0] < seam_ns - RECENT_NS:
         return None
-    lately = before[before["time_ns"] >= seam_ns - 5 * RECENT_NS]
-    was_holding = lately["time_ns"][0] < seam_ns - 4 * RECENT_NS and _apart(last, lately).max() < 1
     apart = float(_apart(last, after[:1])[0])
-    return (1, wait_ns, apart) if apart < 2 and (was_holding or wait_ns < RECENT_NS) else None
+    is_due = wait_ns < RECENT_NS or _was_holding(before, seam_ns)
+    return (1, wait_ns, apart) if apart < 2 and is_due else None
+
+
+def _departure(before: Points, after: Points, others: dict[int, Points], seam_ns: int) -> int | None:
+    """Which of `others` is a holding fish swimming off, if `after` was only a glimpse of it.
+
+    To the later segment such a fish is background, of which a flick of the tail may show first.
+    """
+    spot, lost_ns = before[-1:], after["time_ns"][-1]
+    if not _was_holding(before, seam_ns) or _apart(spot, after[-1:])[0] >= 1:
+        return None
+    leaving = [
+        (int(points["time_ns"][0]), reach, key)
+        for key, points in others.items()
+        if points["time_ns"][0] > lost_ns - RECENT_NS
+        and _apart(spot, points[:1])[0] < 2
+        and (reach := _apart(spot, points).max()) > 1
+    ]
+    soon = [(reach, key) for start_ns, reach, key in leaving if start_ns < min(leaving)[0] + RECENT_NS]
+    return max(soon)[1] if soon else None
+
+
+def _was_holding(points: Points, seam_ns: int) -> bool:
+    lately = points[points["time_ns"] >= seam_ns - 5 * RECENT_NS]
+    is_long = len(lately) > 0 and lately["time_ns"][0] < seam_ns - 4 * RECENT_NS
+    return bool(is_long and _apart(points[-1:], lately).max() < 1)
 
 
 def _apart(one: Points, other: Points) -> NDArray[np.float64]:
