@@ -20,6 +20,7 @@ from fish_runtime.threads import thread_budget
 from fish_runtime.versions import versions
 from fish_tracker.settings import CountSettings
 from fishgauge import __version__
+from fishgauge.cautions import cautions
 from fishgauge.options import AnyPath, Inputs, gather, listed
 from fishgauge.pictures import write_videos
 from fishgauge.result import CountResult, Summary
@@ -94,7 +95,12 @@ def count_into(
                     *_damage(counted, writer),
                     *undrawn,
                 ],
-                notes=[*found.notes, *intake.notes, *_replacements(fresh), *_blank(counted, writer)],
+                notes=[
+                    *found.notes,
+                    *intake.notes,
+                    *_replacements(fresh),
+                    *cautions(counted, writer, chosen),
+                ],
                 videos=videos,
             )
 
@@ -122,22 +128,6 @@ def _damage(recordings: list[Recording], store: Reader) -> Iterator[str]:
         segments = store.segments(recording.stored.id) if recording.stored else []
         if problem := next((segment.problem for segment in segments if segment.problem), None):
             yield f"{recording.source.path}: {problem}"
-
-
-def _blank(recordings: list[Recording], store: Reader) -> Iterator[str]:
-    """Lest a dead camera be read as a day with no fish."""
-    for recording in recordings:
-        effort = store.effort(recording.stored.id) if recording.stored else []
-        spans = [(each.end_ns - each.start_ns, each.usable) for each in effort]
-        unusable_ns, total_ns = (
-            sum(span for span, usable in spans if not usable),
-            sum(span for span, _ in spans),
-        )
-        if unusable_ns > total_ns / 2:
-            yield (
-                f"{recording.source.path}: {unusable_ns / total_ns:.0%} of it shows nothing that this method "
-                "can count in. Treat that time as missing, not as no fish."
-            )
 
 
 def _replacements(recordings: list[Recording]) -> list[str]:

@@ -1,0 +1,31 @@
+import pytest
+
+import fishgauge
+from fish_sim import Ladder, write_video
+
+
+@pytest.mark.parametrize(("fps", "notes"), [(1, 1), (5, 0)])
+def test_footage_too_slow_to_follow_fish_is_named_on_every_run(tmp_path, fps, notes):
+    clip = write_video(Ladder([], 4, size=(160, 120), fps=fps), tmp_path / "lapse.mp4")
+
+    for _ in range(2):
+        result = fishgauge.count(clip, out=tmp_path / "out", upstream="left")
+
+        assert sum("lapse.mp4: has only 1 frames a second" in note for note in result.notes) == notes
+        assert len(result.notes) == notes
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"looks_per_s": 1}, ["looks_per_s is only 1"]),
+        ({"mask": ["100,0,40,80", "110,40,40,80"]}, ["Masks cover 75% of the counting line"]),
+        ({"mask": ["0,70,240,20"], "upstream": "up"}, ["Masks cover 100% of the counting line"]),
+        ({"mask": ["0,70,240,20"]}, []),
+        ({"mask": ["100,0,40,160"], "roi": "140,0,100,160"}, []),
+    ],
+)
+def test_settings_that_hide_passages_get_a_note(clip, tmp_path, settings, expected):
+    result = fishgauge.count(clip, out=tmp_path, **{"upstream": "left"} | settings)
+
+    assert [note.split(",")[0] for note in result.notes] == expected
