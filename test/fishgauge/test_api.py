@@ -159,3 +159,12 @@ def test_a_preview_shows_the_window_and_counts_nothing(clip, tmp_path):
     assert (tuple(picture[60, 70]), tuple(picture[60, 20])) == (YELLOW, CYAN)
     assert picture[15, 180].sum() < plain[15, 180].sum() / 2
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_preview_passes_over_a_black_opening(scene, tmp_path):
+    folder = write_images(scene, tmp_path / "images")
+    cv2.imwrite(str(folder / "000000.png"), np.zeros((160, 240, 3), np.uint8))
+
+    picture = cv2.imread(str(fishgauge.preview(folder, out=tmp_path / "out", upstream="left")))
+
+    assert np.median(picture) > 50

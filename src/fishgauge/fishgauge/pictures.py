@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -21,15 +22,18 @@ from fish_tracker.settings import CountSettings
 from fish_tracker.window import window_for
 from fishgauge.options import AnyPath, Inputs, gather, listed
 
+PREVIEW_FRAMES = 30  # the clearest of these is drawn on, since footage may start black
+
 
 def preview(inputs: Inputs, *, out: AnyPath, config: AnyPath | None = None, **settings: Any) -> Path:
-    """Draw the region, masks, line and upstream arrow on the first frame, and count nothing."""
+    """Draw the region, masks, line and upstream arrow on an early frame, and count nothing."""
     chosen, how = gather(config, settings)
     found = find_sources(listed(inputs), how.fps or 1, how.topic)  # one frame needs no rate
     if found.problems:
         raise SourceError(found.problems[0])
     source = found.sources[0]
-    frame = next((event for event in source.events() if isinstance(event, Frame)), None)
+    frames = (event for event in source.events() if isinstance(event, Frame))
+    frame = max(islice(frames, PREVIEW_FRAMES), key=lambda frame: frame.planes[0].std(), default=None)
     if frame is None:
         raise SourceError(f"{source.path}: has no whole frame to draw on. Give another recording.")
     return write_preview(Path(out), frame, window_for(chosen, frame.size))
