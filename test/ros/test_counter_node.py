@@ -87,7 +87,10 @@ def test_a_looped_bag_is_followed_each_time_but_counted_once(ros, one_fish, tmp_
 
 def test_a_signal_loses_nothing_and_totals_carry_over_the_restart(ros, one_fish):
     """Each signal comes in the warm-up, when no image has been counted yet."""
-    for runs, how in enumerate((signal.SIGINT, signal.SIGTERM), 1):
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # a node that inherits this from nohup runs on
+        signals.append(signal.SIGHUP)
+    for runs, how in enumerate(signals, 1):
         counter, camera = ros.counter(warm_up_s=20), ros.camera()
         counter.feed(camera, images(one_fish[:28], start_s=100 * runs))
         assert counter.wait_for(state="warming_up").upstream == runs - 1

@@ -97,7 +97,8 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
             cause = "one that may hold a password. Write each as -p name:=value."
         print(f"The node's arguments or parameter file cannot be read: {cause}", file=sys.stderr)
         sys.exit(REFUSED)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # as under nohup
+    for number in (signal.SIGINT, signal.SIGTERM, *hang_up):
         signal.signal(number, lambda *_: setattr(shell, "is_signalled", True))
     try:
         with thread_budget():
