@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: demo test test-ros lint docs
+.PHONY: demo test test-ros lint docs bench
 
 demo: $(READY)
 	$(BIN)/python -m fishgauge.demo
@@ -24,6 +24,15 @@ lint: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m fishgauge.settings_page docs
+
+bench: $(READY) .venv-peer/.installed
+	$(BIN)/python benchmarks/counting.py --peer-python .venv-peer/bin/python
+
+# The peer's libraries bring another build of OpenCV, so they are kept apart.
+.venv-peer/.installed: | $(BIN)/pip
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python -m pip install --quiet --disable-pip-version-check trackers supervision
+	touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || \

@@ -16,7 +16,7 @@ def test_the_demo_prints_its_counts_beside_the_truth_and_can_run_again(tmp_path,
     found = [row["direction"] for row in rows]
     up, down = found.count("upstream"), found.count("downstream")
     assert first == second == [["upstream", str(up), "6"], ["downstream", str(down), "1"]]
-    assert up >= 6 and down >= 1
+    assert (up, down) == (6, 1)
     assert len(list((tmp_path / "results").rglob("*.mp4"))) == 1
 
 

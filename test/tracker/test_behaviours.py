@@ -161,6 +161,23 @@ def test_black_frames_are_unusable_and_a_fish_is_followed_through_a_few():
     assert counted.directions == ["upstream"]
 
 
+def test_a_fish_is_followed_through_a_short_freeze_and_a_long_one_is_unusable():
+    frames = list(replace(ONE, duration_s=17).frames())
+    for start, end in ((25, 41), (75, 255)):
+        frames[start:end] = [replace(frame, planes=frames[start].planes) for frame in frames[start:end]]
+    counted = count_frames(frames)
+
+    assert counted.directions == ["upstream"]
+    assert {step.frame for step in counted.steps if not step.usable} == set(range(226, 255))
+
+
+@pytest.mark.parametrize(("wall", "usable"), [(6, False), (40, True)])
+def test_a_dead_camera_s_noise_and_clock_are_no_picture(wall, usable):
+    ladder = Ladder([], 1, scenery=Scenery(wall=(wall,) * 3, noise=4, clock=True))
+
+    assert {step.usable for step in count_ladder(ladder).steps} == {usable}
+
+
 def test_every_frame_gets_one_step_in_order():
     steps = count_ladder(replace(ONE, fps=40), warm_up_s=2).steps
 

@@ -70,6 +70,16 @@ def test_a_brief_double_of_one_fish_adds_no_passage():
     assert crossings(piece(range(51)), piece(range(32, 36), y=330)) == [0, 1]
 
 
+def test_an_endless_convoy_is_counted_fish_by_fish():
+    linker, passed = Linker(SETTINGS, WINDOW), 0
+    for n in range(6000):
+        convoy = range(max(0, n // 5 - 8), n // 5 + 1)
+        live = [Sighting(key + 1, 100 + 20 * (n - 5 * key), 300, 60, 15, 0, 200, 0, 0.9) for key in convoy]
+        passed += sum(map(RULE.net_crossing, linker.update(n, n * 10**8, live)[1]))
+
+    assert passed + sum(map(RULE.net_crossing, linker.finish())) == 1196
+
+
 def test_a_flicker_is_no_track():
     assert link(piece([10])) == []
 

@@ -1,6 +1,6 @@
 """Trains the ladder network on scenes made as it goes, and writes it as ONNX.
 
-python training/ladder/train.py out/training/sprites.npz out/training/ladder.onnx --minutes 8
+python training/ladder/train.py out/training/sprites.npz out/training/ladder.onnx --minutes 60
 """
 
 import argparse
@@ -14,7 +14,7 @@ from supply import Batch, batches
 from torch import Tensor
 from torch.nn import functional
 
-PEAK_RATE = 4e-3
+PEAK_RATE = 3e-3
 
 
 def losses(raw: Tensor, batch: Batch) -> Tensor:
@@ -83,8 +83,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sprites", type=Path)
     parser.add_argument("onnx", type=Path)
-    parser.add_argument("--minutes", type=float, default=8)
-    parser.add_argument("--batch", type=int, default=24)
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--reuse", type=int, default=4, help="how often each scene is learnt from")
     parser.add_argument("--workers", type=int, default=0, help="processes that make scenes")
     parser.add_argument("--seed", type=int, default=0)

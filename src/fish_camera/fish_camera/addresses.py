@@ -27,5 +27,5 @@ def shown(source: str) -> str:
         if not plain:
             return f"{scheme}://..."
         return f"{scheme}://{plain[1]}{'/...' * bool(plain[2])}"
-    is_mistyped_address = re.search(r":.*@|[?&]\w+=", source) and not os.path.exists(source)  # noqa: PTH110
+    is_mistyped_address = re.search(r":.*@|[?&]\w+=|(?i:pass\w*|pwd)=", source) and not os.path.exists(source)  # noqa: PTH110
     return "the address" if is_mistyped_address else source

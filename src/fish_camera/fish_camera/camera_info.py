@@ -53,7 +53,8 @@ class Calibration:
         with reading(path):
             content = path.read_bytes()
         try:
-            fields = yaml.load(content, yaml.BaseLoader)  # YAML's own guesses would take 1e-05 for text
+            # YAML's own guesses would take 1e-05 for text.
+            fields = yaml.load(content, yaml.BaseLoader) or {}
             return cls.of(
                 (int(fields["image_width"]), int(fields["image_height"])),
                 str(fields.get("distortion_model", "plumb_bob")),
@@ -61,6 +62,8 @@ class Calibration:
             )
         except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+            if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+                cause = f"line {error.problem_mark.line + 1}: {error.problem}"
             raise SettingsError(
                 f"{path}: not a ROS camera calibration ({cause}). Give the YAML that the calibrator saved."
             ) from error

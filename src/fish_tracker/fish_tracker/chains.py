@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Chain:
     marks: list[Mark]
     seen_s: float = 0.0  # weighted by support
     track_id: int = 0  # given once it has been seen well enough
-    came_from: Chain | None = None  # the fish from behind which it first appeared
+    borrowed: Sequence[Mark] = ()  # the way that it must have come, if it appeared from behind a fish
     hidden_by: Chain | None = None  # the fish behind which it was last seen
     closed: bool = False
 
@@ -49,17 +50,13 @@ class Chain:
         then, now = self.at(start_ns), self.at(time_ns)
         return complex(now.x - then.x, now.y - then.y) * NS_PER_S / max(time_ns - start_ns, 1)
 
-    def past(self) -> list[Mark]:
-        """Its own marks, after the way that it must have come while hidden."""
-        if not self.came_from or self.seen_s < BORROW_PAST_S:
-            return self.marks
+    def came_from(self, host: Chain) -> None:
         first_ns = self.marks[0].time_ns
-        earlier = [
-            mark
-            for mark in self.came_from.past()
-            if 0 < first_ns - mark.time_ns < LONGEST_HIDDEN_S * NS_PER_S
-        ]
-        return self._beside(self.came_from, self.marks[0], earlier) + self.marks
+        earlier = [mark for mark in host.past() if 0 < first_ns - mark.time_ns < LONGEST_HIDDEN_S * NS_PER_S]
+        self.borrowed = self._beside(host, self.marks[0], earlier)
+
+    def past(self) -> list[Mark]:
+        return [*self.borrowed, *self.marks] if self.seen_s >= BORROW_PAST_S else self.marks
 
     def future(self) -> list[Mark]:
         """The way that it must have gone while hidden."""

@@ -16,6 +16,7 @@ from fish_tracker.stages import APPEARANCES, RULES, TRACKERS, Observation
 from fish_tracker.window import window_for
 
 MAX_WARM_UP_FRAMES = 900
+FROZEN_NS = 10 * NS_PER_S  # a picture that repeats exactly for longer is unusable
 
 
 class _Seen(NamedTuple):
@@ -38,7 +39,7 @@ class Counter:
         self._linker = Linker(settings, self.window)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
-        self._observed_ns: int | None = None
+        self._novel: tuple[int, Observation] | None = None  # the last new picture, and its time
         self._weighed: Step | None = None
 
     def step(self, frame: Frame) -> list[Step]:
@@ -68,10 +69,13 @@ class Counter:
     def _observe(self, frame: Frame) -> _Seen:
         # The slack lets exactly every second frame through at twice the rate, despite rounded stamps.
         interval_ns = 0.9 * NS_PER_S / self.settings.plugins.looks_per_s
-        if self._observed_ns is not None and frame.time_ns - self._observed_ns < interval_ns:
+        if self._novel and frame.time_ns - self._novel[0] < interval_ns:
             return _Seen(frame.index, frame.time_ns, False, None)
         observation = self._appearance.observe(frame)
-        self._observed_ns = None if observation is None else frame.time_ns
+        if observation is not None and self._novel and np.array_equal(observation, self._novel[1]):
+            # A repeat says nothing new, and would make a swimming fish seem to stop dead.
+            return _Seen(frame.index, frame.time_ns, frame.time_ns - self._novel[0] > FROZEN_NS, None)
+        self._novel = None if observation is None else (frame.time_ns, observation)
         return _Seen(frame.index, frame.time_ns, True, observation)
 
     def _advance(self, seen: _Seen) -> Step:

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from fish_core.frames import NS_PER_S
-from fish_core.tracks import POINT, Sighting, Track
+from fish_core.tracks import Sighting, Track
 from fish_core.window import Window
-from fish_tracker.chains import Chain, Mark
+from fish_tracker.chains import LONGEST_HIDDEN_S, Chain, Mark
+from fish_tracker.frame_log import FrameLog
 from fish_tracker.settings import CountSettings
 
 CONFIRM_S = 0.2  # in plain view, before a piece is taken for a fish
@@ -30,27 +29,24 @@ class Linker:
         self._window, self._max_gap_ns = window, round(settings.max_gap_s * NS_PER_S)
         self._tidies = settings.plugins.tidies
         self._by_piece: dict[int, Chain] = {}
-        self._frames: list[tuple[int, int]] = []  # number and time of each frame that a track may span
+        self._frames = FrameLog()
         self._looked_ns = 0
-        self._look_ns = 0  # the time between the last two looks
         self._last_id = 0
 
     def pass_over(self, frame: int, time_ns: int) -> None:
         """Note a frame that was not looked at. Tracks are interpolated through it."""
-        if self._by_piece:
-            self._frames.append((frame, time_ns))
+        self._frames.add(frame, time_ns, examined=False)
 
     def update(
         self, frame: int, time_ns: int, live: Sequence[Sighting]
     ) -> tuple[list[Sighting], list[Track]]:
         """The confirmed fish in view, under their tracks' ids, and the tracks that have ended."""
         before_ns, self._looked_ns = self._looked_ns, time_ns
-        self._look_ns = time_ns - before_ns
-        if not self._by_piece:
-            self._frames.clear()
-            if not live:
-                return [], []
-        self._frames.append((frame, time_ns))
+        starts_ns = [(chain.borrowed or chain.marks)[0].time_ns for chain in self._by_piece.values()]
+        self._frames.forget_before(min(starts_ns, default=time_ns) - round(LONGEST_HIDDEN_S * NS_PER_S))
+        self._frames.add(frame, time_ns, examined=True)
+        if not live and not self._by_piece:
+            return [], []
         for fish in live:
             chain = self._by_piece.setdefault(fish.track_id, Chain([]))
             chain.marks.append(Mark(time_ns, fish))
@@ -66,9 +62,8 @@ class Linker:
             if self._tidies and chain.track_id and chain.marks[-1].time_ns == before_ns < time_ns:
                 chain.hidden_by = self._host(chain, chain.marks[-1], in_view)
         over = [piece for piece, chain in self._by_piece.items() if self._is_over(chain, time_ns)]
-        return [chain.marks[-1].fish._replace(track_id=chain.track_id) for chain in in_view], self._close(
-            over
-        )
+        renamed = [chain.marks[-1].fish._replace(track_id=chain.track_id) for chain in in_view]
+        return renamed, self._close(over)
 
     def finish(self) -> list[Track]:
         return self._close(list(self._by_piece))
@@ -94,7 +89,8 @@ class Linker:
             for chain in confirmed.values()
             if chain.marks[0].time_ns < first_ns <= chain.marks[-1].time_ns
         ]
-        new.came_from = self._host(new, new.marks[0], older)
+        if host := self._host(new, new.marks[0], older):
+            new.came_from(host)
         new.track_id = self._last_id = self._last_id + 1
 
     def _join_cost(self, old: Chain, new: Chain) -> float:
@@ -132,22 +128,10 @@ class Linker:
         chains = [self._by_piece.pop(piece) for piece in pieces]
         for chain in chains:
             chain.closed = True
-        return [self._track(chain) for chain in chains if chain.track_id]
-
-    def _track(self, chain: Chain) -> Track:
-        marks = chain.past() + chain.future()
-        known = np.array([(time_ns - marks[0].time_ns, *fish[1:]) for time_ns, fish in marks])
-        frames = np.array(self._frames)
-        frames = frames[(frames[:, 1] >= marks[0].time_ns) & (frames[:, 1] <= marks[-1].time_ns)]
-        points = np.empty(len(frames), POINT)
-        points["frame"], points["time_ns"] = frames.T
-        for column, name in enumerate(Sighting._fields[1:], 1):
-            points[name] = np.interp(frames[:, 1] - marks[0].time_ns, known[:, 0], known[:, column])
-        seen_ns = np.array([mark.time_ns for mark in marks])
-        after = np.searchsorted(seen_ns, points["time_ns"])
-        unseen = seen_ns[after] - seen_ns[np.maximum(after - 1, 0)] > 1.6 * self._look_ns
-        points["support"][unseen & (seen_ns[after] != points["time_ns"])] = 0
-        return Track(chain.track_id, points)
+        confirmed = [chain for chain in chains if chain.track_id]
+        return [
+            Track(chain.track_id, self._frames.points(chain.past() + chain.future())) for chain in confirmed
+        ]
 
     def _at_an_end(self, fish: Sighting) -> bool:
         along = fish.y if self._window.vertical else fish.x

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from fish_core.frames import Frame, Image
@@ -23,6 +24,8 @@ from fish_tracker.stages import Evidence, Observation
 CELLS = 15_400
 FULL_SCALE = 3.0
 BLANK_LEVELS = 3  # a picture whose brightness spans no more than this shows nothing
+BLACK_LEVEL = 20  # nor does one that is nowhere brighter than this,
+BORDER_SHARE = 0.12  # leaving aside its border, where a clock may still be running
 ALERT_S = 0.5  # every frame is weighed for this long after any sign of fish,
 DOZE_S = 0.45  # and otherwise one this often, unless something stirs
 SIGN_OF_FISH = 0.0  # log odds
@@ -33,6 +36,10 @@ class AdaptiveAppearance:
         self._fine = _fine_grid(window, CELLS * settings.magnification**2)
         self.grid = Grid(window, self._fine.columns // STRIDE, self._fine.rows // STRIDE)
         self._unmasked = self._fine.unmasked()
+        rows, columns = (round(BORDER_SHARE * size) for size in self._unmasked.shape)
+        self._inner = np.pad(self._unmasked[rows:-rows, columns:-columns], ((rows,), (columns,))).astype(
+            np.uint8
+        )
         self._shelter = Shelter(self._unmasked)
         self._counted = self.grid.unmasked()
         self._nothing = Evidence(-FULL_SCALE * self._counted, FULL_SCALE)
@@ -42,7 +49,9 @@ class AdaptiveAppearance:
 
     def observe(self, frame: Frame) -> Observation | None:
         cells = np.empty((3, self._fine.rows, self._fine.columns), np.uint8)
-        return cells if _round(bin_yuv(frame, self._fine), self._unmasked, cells) > BLANK_LEVELS else None
+        _round(bin_yuv(frame, self._fine), self._unmasked, cells)
+        low, high, _, _ = cv2.minMaxLoc(cells[0], self._inner)
+        return cells if high - low > BLANK_LEVELS and high > BLACK_LEVEL else None
 
     def start(self, observations: Sequence[Observation], rng: np.random.Generator) -> None:
         self._background = Background(first_background(observations, self._unmasked), self._unmasked)
@@ -75,16 +84,11 @@ def _fine_grid(window: Window, cells: float) -> Grid:
 
 
 @kernel
-def _round(cells: Floats, unmasked: Floats, rounded: Image) -> int:
-    """Round to bytes, with mid-grey under the masks. Return the span of the unmasked brightness."""
+def _round(cells: Floats, unmasked: Floats, rounded: Image) -> None:
+    """Round to bytes, with mid-grey under the masks."""
     clear = unmasked.ravel()
     for channel in range(3):
         source, out = cells[channel].ravel(), rounded[channel].ravel()
         for cell in range(len(out)):
             level = np.float32(128.5) + clear[cell] * (source[cell] - np.float32(128))
             out[cell] = np.int32(min(max(level, np.float32(0)), np.float32(255)))
-    luma, low, high = rounded[0].ravel(), np.uint8(255), np.uint8(0)
-    for cell in range(len(luma)):
-        low = min(low, luma[cell] if clear[cell] else np.uint8(255))
-        high = max(high, luma[cell] if clear[cell] else np.uint8(0))
-    return int(np.int64(high) - np.int64(low))

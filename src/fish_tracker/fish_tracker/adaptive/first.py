@@ -27,7 +27,10 @@ FEWEST_CLEAR_VIEWS = 3
 def first_background(pictures: Sequence[Image], unmasked: Floats) -> Floats:
     """A median of the pictures under one light, taken again without the fish if there are any."""
     samples = [pictures[round(at)] for at in np.linspace(0, len(pictures) - 1, min(len(pictures), SAMPLES))]
-    usual = _median(np.array(samples, np.float32))
+    levelled = np.array(samples, np.float32)
+    exposures = np.median(levelled[:, 0, ::4, ::4], axis=(1, 2), keepdims=True) + 1
+    levelled[:, 0] *= np.median(exposures) / exposures
+    usual = _median(levelled)
     usual += _median(_changes(samples, usual, unmasked))
     scouted = _log_odds(samples[:: max(1, len(samples) // SCOUTS)], usual, unmasked)
     if sum(np.count_nonzero(odds > PLAIN_LOG_ODDS) >= PLAIN_CELLS for odds in scouted) < 2:
