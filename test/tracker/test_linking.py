@@ -41,11 +41,15 @@ def test_a_fish_lost_over_the_line_is_joined_and_the_gap_filled():
 
 @pytest.mark.parametrize(
     "second",
-    [piece(range(30, 51), half_length=40), piece(range(30, 51), y=580), piece(range(45, 66), x_at_0=-300)],
+    [piece(range(30, 51), half_length=40), piece(range(30, 51), y=580), piece(range(65, 86), x_at_0=-700)],
     ids=["another size", "another depth", "too late"],
 )
 def test_a_different_fish_is_not_joined(second):
     assert crossings(piece(range(21)), second) == [0, 0]
+
+
+def test_a_fish_lost_while_it_turns_round_is_one_fish():
+    assert crossings(piece(range(36)), piece(range(58, 93), x_at_0=1860, vx=-200)) == [0]
 
 
 def test_a_fish_that_leaves_is_not_joined_to_one_that_enters_there():

@@ -12,8 +12,8 @@ from fish_core.frames import NS_PER_S
 from fish_core.tracks import Sighting
 
 # Borrowing adds a fish to the count, so it takes this long in plain view, on its own.
-BORROW_PAST_S = 0.5
-BORROW_FUTURE_S = 0.5
+BORROW_PAST_S = 0.4
+BORROW_FUTURE_S = 0.4
 LONGEST_HIDDEN_S = 4.0
 PACE_S = 0.6
 COAST_S = 0.6  # a lost fish's velocity is trusted for about this long

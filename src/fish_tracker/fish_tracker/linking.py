@@ -10,17 +10,19 @@ from fish_tracker.chains import LONGEST_HIDDEN_S, Chain, Mark
 from fish_tracker.frame_log import FrameLog
 from fish_tracker.settings import CountSettings
 
-CONFIRM_S = 0.2  # in plain view, before a piece is taken for a fish
+CONFIRM_S = 0.18  # in plain view, before a piece is taken for a fish
 CONFIRM_MARKS = 3
 LONGEST_LOOK_S = 0.15
 OVERLAPPING = 1.0  # the `separation` within which one fish may hide another
 AWAITED_S = 12.0  # a hidden fish may come out again for this long, and must not then count twice
-JOIN_REACH = 0.8  # the separation allowed between a lost fish and a new piece,
-JOIN_REACH_PER_S = 1.1  # and how it grows with the gap
-JOIN_SIZE_RATIO = 2.4
+JOIN_REACH = 0.7  # the separation allowed between a lost fish and a new piece,
+JOIN_REACH_PER_S = 0.8  # and how it grows with the gap
+JOIN_SIZE_RATIO = 2.1
 JOIN_TURN_WEIGHT = 0.8
+TURNING_S = 2.0
+LEFT_S = 1.5  # a fish last seen at an end is waited for no longer than this
 SLOW_WIDTHS_S = 0.2
-IN_STEP = 0.3  # the `discord` within which two fish may be swimming together
+IN_STEP = 0.35  # the `discord` within which two fish may be swimming together
 JOIN_OVERLAP_S = 0.6  # a new piece may start this long before the old one ends
 
 
@@ -102,6 +104,7 @@ class Linker:
         size = abs(math.log(new.marks[-1].fish.half_length / lost.half_length)) / math.log(JOIN_SIZE_RATIO)
         reach = JOIN_REACH + JOIN_REACH_PER_S * min(max(gap_s, 0), 1)
         turn = JOIN_TURN_WEIGHT * self._discord(old.pace(lost_ns), new.pace(new.marks[-1].time_ns))
+        turn *= math.exp(-max(gap_s, 0) / TURNING_S)  # a fish seen end on, as it turns, is often lost
         return math.hypot(self._separation(old.at(found_ns), found) / reach, size, turn)
 
     def _host(self, chain: Chain, mark: Mark, others: Sequence[Chain]) -> Chain | None:
@@ -121,6 +124,8 @@ class Linker:
 
     def _is_over(self, chain: Chain, now_ns: int) -> bool:
         unseen_ns = now_ns - chain.marks[-1].time_ns
+        if unseen_ns > LEFT_S * NS_PER_S and self._at_an_end(chain.marks[-1].fish):
+            return True
         hidden = chain.hidden_by and not chain.hidden_by.closed and unseen_ns < AWAITED_S * NS_PER_S
         return unseen_ns > self._max_gap_ns and not hidden
 

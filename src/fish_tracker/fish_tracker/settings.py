@@ -53,13 +53,13 @@ class CountSettings(Settings):
         help="Anything shorter is set aside. Lower it for small fish; the grid gets finer, and slower.",
     )
     min_travel_widths: float = setting(
-        0.15,
+        0.2,
         unit="widths",
         within=(0, 1),
         help="A fish that ends nearer than this to its start has not passed.",
     )
     max_gap_s: float = setting(
-        1.5, unit="s", within=(0, 60), help="How long a fish may be lost from view and stay one fish."
+        3.5, unit="s", within=(0, 60), help="How long a fish may be lost from view and stay one fish."
     )
     warm_up_s: float = setting(
         20.0, unit="s", within=(1, 60), help="The first background is learnt from this much footage."

@@ -26,9 +26,9 @@ FULL_SCALE = 3.0
 BLANK_LEVELS = 3  # a picture whose brightness spans no more than this shows nothing
 BLACK_LEVEL = 20  # nor does one that is nowhere brighter than this,
 BORDER_SHARE = 0.12  # leaving aside its border, where a clock may still be running
-ALERT_S = 0.5  # every frame is weighed for this long after any sign of fish,
+ALERT_S = 0.35  # every frame is weighed for this long after any sign of fish,
 DOZE_S = 0.45  # and otherwise one this often, unless something stirs
-SIGN_OF_FISH = 0.0  # log odds
+SIGN_OF_FISH = 2.0  # log odds
 
 
 class AdaptiveAppearance:
@@ -43,7 +43,7 @@ class AdaptiveAppearance:
         self._shelter = Shelter(self._unmasked)
         self._counted = self.grid.unmasked()
         self._nothing = Evidence(-FULL_SCALE * self._counted, FULL_SCALE)
-        self._nodes = np.zeros((3, self._fine.rows // BLOCK, self._fine.columns // BLOCK), np.float32)
+        self._nodes = tuple(np.zeros((3, self._fine.rows // BLOCK, self._fine.columns // BLOCK), np.float32))
         shrink(self._unmasked, self._nodes[0])
         self._alert_s, self._unlearnt_s, self._weighed = ALERT_S, 0.0, False
 
@@ -55,9 +55,11 @@ class AdaptiveAppearance:
 
     def start(self, observations: Sequence[Observation], rng: np.random.Generator) -> None:
         self._background = Background(first_background(observations, self._unmasked), self._unmasked)
+        for observation in reversed(observations):  # to learn where weed waves
+            stirred(observation[0], *self._nodes)
 
     def weigh(self, observation: Observation) -> Evidence:
-        moved = stirred(observation[0], self._nodes[0], self._nodes[1], self._nodes[2])
+        moved = stirred(observation[0], *self._nodes)
         self._weighed = moved or self._alert_s > 0 or self._unlearnt_s >= DOZE_S
         if not self._weighed:
             return self._nothing
@@ -68,7 +70,7 @@ class AdaptiveAppearance:
         return Evidence(log_odds, FULL_SCALE, votes)
 
     def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:
-        self._alert_s -= elapsed_s
+        self._alert_s = ALERT_S if except_under else self._alert_s - elapsed_s
         self._unlearnt_s += elapsed_s
         if self._weighed:
             self._background.learn(observation, self._shelter.exposed(except_under), self._unlearnt_s)

@@ -14,11 +14,12 @@ from fish_tracker.compiled import kernel
 
 Flags = NDArray[np.bool_]
 
-SAMPLES = 17
+SAMPLES = 13
+SAMPLES_AMONG_FISH = 31
 SCOUTS = 5  # unless two of this many samples plainly show a fish, the first median will do
 PLAIN_LOG_ODDS = 1.5
 PLAIN_CELLS = 10
-HAUNTED_SHARE = 0.45  # of the samples: a cell that is fish so often may have one in its median
+HAUNTED_SHARE = 0.3  # of the samples: a cell that is fish so often may have one in its median
 PAINT_REACH_CELLS = 2.0
 PLAINEST_SHARE = 0.2
 FEWEST_CLEAR_VIEWS = 3
@@ -26,16 +27,17 @@ FEWEST_CLEAR_VIEWS = 3
 
 def first_background(pictures: Sequence[Image], unmasked: Floats) -> Floats:
     """A median of the pictures under one light, taken again without the fish if there are any."""
-    samples = [pictures[round(at)] for at in np.linspace(0, len(pictures) - 1, min(len(pictures), SAMPLES))]
+    samples = _evenly(pictures, SAMPLES)
     levelled = np.array(samples, np.float32)
     exposures = np.median(levelled[:, 0, ::4, ::4], axis=(1, 2), keepdims=True) + 1
     levelled[:, 0] *= np.median(exposures) / exposures
     usual = _median(levelled)
     usual += _median(_changes(samples, usual, unmasked))
-    scouted = _log_odds(samples[:: max(1, len(samples) // SCOUTS)], usual, unmasked)
+    scouted = _log_odds(_evenly(samples, SCOUTS), usual, unmasked)
     if sum(np.count_nonzero(odds > PLAIN_LOG_ODDS) >= PLAIN_CELLS for odds in scouted) < 2:
         return usual
 
+    samples = _evenly(pictures, SAMPLES_AMONG_FISH)
     covered = _covered(samples, usual, unmasked)
     if (haunted := covered.mean(axis=0) > HAUNTED_SHARE).any():
         usual = _plainest_views(samples, usual, haunted, unmasked)
@@ -43,6 +45,10 @@ def first_background(pictures: Sequence[Image], unmasked: Floats) -> Floats:
     seen = (~covered).sum(axis=0) >= FEWEST_CLEAR_VIEWS
     usual += seen * _median_without(_changes(samples, usual, unmasked), covered)
     return usual
+
+
+def _evenly(pictures: Sequence[Image], most: int) -> list[Image]:
+    return [pictures[round(at)] for at in np.linspace(0, len(pictures) - 1, min(len(pictures), most))]
 
 
 def _plainest_views(samples: Sequence[Image], usual: Floats, haunted: Flags, unmasked: Floats) -> Floats:

@@ -31,7 +31,7 @@ class Shelter:
             origin = self._origins.pop(fish.track_id, (fish.x, fish.y))
             moved = math.dist(origin, (fish.x, fish.y)) > fish.half_length / 2
             self._origins[fish.track_id] = (math.inf, math.inf) if moved else origin
-            _shade(exposed, np.array(fish[1:6]), 1.0 if moved else 1 - UNMOVED_EXPOSURE)
+            _shade(exposed, np.array(fish[1:6]), 1.0 if moved else fish.support * (1 - UNMOVED_EXPOSURE))
         while len(self._origins) > REMEMBERED_FISH:
             del self._origins[next(iter(self._origins))]
         return np.maximum(exposed, 0, out=exposed)

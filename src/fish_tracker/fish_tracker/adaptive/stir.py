@@ -6,9 +6,9 @@ from fish_core.frames import Image
 from fish_tracker.adaptive.nodes import Floats, shrink
 from fish_tracker.compiled import kernel
 
-STIR_LEVELS = 3.0
-STIR_RATIO = 16.0  # times a node's usual squared change
-MEMORY = 0.05  # of the usual change is replaced at each look
+STIR_LEVELS = 3.5
+STIR_RATIO = 30.0  # times a node's usual squared change
+MEMORY = 0.02  # of the usual change is replaced at each look
 FEWEST_NODES = 2
 
 

@@ -15,6 +15,7 @@ from fish_tracker.bernoulli.state import (
     Doubles,
     Floats,
     Owners,
+    Record,
     Records,
     X,
     Y,
@@ -24,16 +25,18 @@ from fish_tracker.ellipses import area_in_view, cover
 
 MOST_CANDIDATES = 128
 VOTER_LOG_ODDS = -1.0
-AGREEMENT = 0.45  # the greatest `disagreement` between votes for one fish
-SAME_FISH = 0.5  # and between candidates that are one fish
-SIZE_WEIGHT = 0.5
-LEAST_SUPPORT = 0.12
+AGREEMENT = 0.38  # the greatest `disagreement` between votes for one fish
+SAME_FISH = 0.53  # and between candidates that are one fish
+SIZE_WEIGHT = 0.45
+LEAST_SUPPORT = 0.14
 LEAST_MASS = 2.0
 EXPLAINED_SHARE = 0.2
 EXPLAINED_MARGIN = 0.3
+PLAIN_DOUBT = 0.24
+DOUBT_POWER = 2.0
 BLOB_DOUBT = 0.2
-POSITION_DOUBT = 1.0
-SIZE_DOUBT = 0.8
+POSITION_DOUBT = 1.2
+SIZE_DOUBT = 0.95
 
 
 def votes_of_blobs(log_ratio: Floats) -> Floats:
@@ -97,7 +100,7 @@ def gather(log_ratio: Floats, votes: Floats, owners: Owners) -> Records:
         if winner < count:
             candidates[winner].mass += mass
         elif mass >= LEAST_MASS and mass >= LEAST_SUPPORT * area:
-            found.mass = mass
+            found.mass, found.doubt = mass, doubt
             found.variance[X] = (POSITION_DOUBT * doubt * a) ** 2
             found.variance[Y] = (POSITION_DOUBT * doubt * (b + abs(found.ellipse[ANGLE]) * a)) ** 2
             found.variance[A] = found.variance[B] = found.variance[ANGLE] = (SIZE_DOUBT * doubt) ** 2
@@ -128,6 +131,12 @@ def _apportion(candidates: Records, owners: Owners, chances: Doubles) -> None:
                     own += float(chances[y, x]) * (EXPLAINED_SHARE if explained[y, x] else 1.0)
         found.support = min(1.0, own / max(area_in_view(found.ellipse, rows, columns), 1.0))
         cover(explained, found.ellipse, EXPLAINED_MARGIN, 1.0)
+
+
+@kernel
+def support_of(candidate: Record) -> float:
+    """A clump of weed may fill an ellipse, but its cells cannot say where its middle is."""
+    return float(candidate.support * min(1.0, PLAIN_DOUBT / candidate.doubt) ** DOUBT_POWER)
 
 
 @kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fish_tracker.bernoulli.candidates import gather
+from fish_tracker.bernoulli.candidates import gather, support_of
 from fish_tracker.bernoulli.matching import match
 from fish_tracker.bernoulli.motion import correct_velocity, note_leaving, predict, start
 from fish_tracker.bernoulli.particles import sum_unexplained, weigh_particles
@@ -15,9 +15,9 @@ from fish_tracker.ellipses import area_in_view, chords, sum_inside
 BIRTH_SUPPORT = 0.45
 SEEN_PER_S = 10.0  # log odds gained by a fish in plain view,
 EVEN_SUPPORT = 0.38  # and the support at which it gains none
-MISSED_PER_S = 4.0  # lost where only wall shows
-HIDDEN_PER_S = 1.2  # and behind another fish
-MOST_LOG_ODDS = 4.0
+MISSED_PER_S = 3.2  # lost where only wall shows
+HIDDEN_PER_S = 1.0  # and behind another fish
+MOST_LOG_ODDS = 4.4
 LEAST_LOG_ODDS = -0.3
 LEAST_IN_VIEW = 0.05
 
@@ -91,8 +91,9 @@ def _believe(fish: Record, candidates: Records, prefix: Floats, elapsed_s: float
         news = -HIDDEN_PER_S - wall * (MISSED_PER_S - HIDDEN_PER_S)
         fish.support, fish.unseen_s = 0.0, fish.unseen_s + elapsed_s
     else:
-        fish.support, fish.unseen_s = candidates[fish.candidate].support, 0.0
-        news = max(SEEN_PER_S * (fish.support - EVEN_SUPPORT), -HIDDEN_PER_S)
+        found = candidates[fish.candidate]
+        fish.support, fish.unseen_s = support_of(found), 0.0
+        news = max(SEEN_PER_S * (found.support - EVEN_SUPPORT), -HIDDEN_PER_S)
     fish.log_odds = min(fish.log_odds + news * elapsed_s, MOST_LOG_ODDS)
     gone = fish.candidate == NOBODY and in_view < LEAST_IN_VIEW * math.pi * a * b
     if fish.log_odds < LEAST_LOG_ODDS or gone:

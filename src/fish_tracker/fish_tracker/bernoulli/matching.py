@@ -8,10 +8,10 @@ from fish_tracker.bernoulli.state import NOBODY, A, B, Record, Records, X, Y
 from fish_tracker.compiled import kernel
 
 MATCH_TAIL = 4.0  # Student's degrees of freedom
-SIZE_SLACK = 0.12
-WORST_MATCH = 7.0
-RETURN_HALF_LENGTHS = 0.6
-BELIEF_WEIGHT = 0.5
+SIZE_SLACK = 0.1
+WORST_MATCH = 6.0
+RETURN_HALF_LENGTHS = 0.35
+BELIEF_WEIGHT = 0.4
 
 
 @kernel

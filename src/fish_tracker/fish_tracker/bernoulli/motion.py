@@ -2,20 +2,21 @@
 
 import math
 
+from fish_tracker.bernoulli.candidates import support_of
 from fish_tracker.bernoulli.state import ANGLE, A, B, Doubles, Record, X, Y
 from fish_tracker.compiled import kernel
 
 # Standard deviations after one second.
-SURGE_WIDTHS_S = 0.1
+SURGE_WIDTHS_S = 0.085
 SURGE_PER_SPEED = 0.3
-CROSS_FLOW_SHARE = 1.0
+CROSS_FLOW_SHARE = 1.2
 JITTER = 0.2  # of the half axis
-GROWTH = 0.15
+GROWTH = 0.2
 TURN = 0.4
 
-FIRST_SPEED_WIDTHS_S = 0.6
+FIRST_SPEED_WIDTHS_S = 0.75
 LEAVING_WIDTHS_S = 0.08
-LEAVING_HALF_LENGTHS = 0.5  # between its centre and the end of the window
+LEAVING_HALF_LENGTHS = 0.65  # between its centre and the end of the window
 
 
 @kernel
@@ -26,7 +27,7 @@ def start(fish: Record, candidate: Record, columns: int) -> None:
         fish.velocity[axis] = fish.covariance[axis] = 0
         fish.velocity_variance[axis] = (FIRST_SPEED_WIDTHS_S * columns / (1 + axis)) ** 2
     fish.log_odds = fish.unseen_s = fish.farthest_out = 0.0
-    fish.support, fish.track_id, fish.alive = candidate.support, 0, 1
+    fish.support, fish.track_id, fish.alive = support_of(candidate), 0, 1
 
 
 @kernel

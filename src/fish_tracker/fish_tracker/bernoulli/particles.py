@@ -9,8 +9,8 @@ from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import sum_inside
 
 PARTICLES = 128
-TEMPER = 8.0  # the independent looks that a fish's cells amount to
-TAIL = 5.0  # Student's degrees of freedom: fish dart, and votes go astray
+TEMPER = 9.0  # the independent looks that a fish's cells amount to
+TAIL = 6.0  # Student's degrees of freedom: fish dart, and votes go astray
 UNSEEN = -0.1  # no ellipse scores worse than this, since a fish may fade from view
 LEAST_VARIANCE_SHARE = 0.1
 

@@ -37,6 +37,7 @@ CANDIDATE = np.dtype(
         ("variance", np.float64, 5),
         ("mass", np.float64),  # its voters' summed chances of being fish
         ("support", np.float64),  # that mass as a share of the ellipse in view
+        ("doubt", np.float64),  # its voters' expected error
         ("taken", np.int64),
     ]
 )
