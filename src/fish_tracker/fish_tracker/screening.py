@@ -10,7 +10,7 @@ from fish_tracker.settings import CountSettings
 CLEAREST_SHARE = 0.5  # of a track's frames: a fish may be hidden in the rest
 FISH_LIKE_SUPPORT = 0.28
 # Debris passes for a small fish now and then, so less is taken on trust from those,
-SMALL_WIDTHS = 0.2
+SMALL_WIDTHS = 0.22
 SMALL_EXTRA = 0.35
 TUMBLING_EXTRA = 0.3  # and less again if they tumble,
 TUMBLING_RAD = 0.14  # which this spread of angles shows
