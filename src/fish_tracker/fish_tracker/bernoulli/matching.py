@@ -11,6 +11,7 @@ MATCH_TAIL = 4.0  # Student's degrees of freedom
 SIZE_SLACK = 0.1
 WORST_MATCH = 6.0
 RETURN_HALF_LENGTHS = 0.35
+NEW_FISH_SLACK = 1.5
 BELIEF_WEIGHT = 0.4
 
 
@@ -49,4 +50,7 @@ def _cost(fish: Record, candidate: Record, columns: int) -> float:
         variance = fish.variance[axis] + candidate.variance[axis] + SIZE_SLACK**2
         size += math.log(candidate.ellipse[axis] / fish.ellipse[axis]) ** 2 / variance
     misfit = (MATCH_TAIL + 2) / 2 * (math.log(1 + place / MATCH_TAIL) + math.log(1 + size / MATCH_TAIL))
-    return float(misfit + vagueness - BELIEF_WEIGHT * fish.log_odds)
+    cost = float(misfit + vagueness - BELIEF_WEIGHT * fish.log_odds)
+    # A fish seen only once has no velocity yet, so it may reach further, for what no other fish wants.
+    is_new = fish.log_odds == 0
+    return min(cost, WORST_MATCH - 1e-3) if is_new and cost < WORST_MATCH + NEW_FISH_SLACK else cost

@@ -15,6 +15,7 @@ GROWTH = 0.2
 TURN = 0.4
 
 FIRST_SPEED_WIDTHS_S = 0.75
+CAME_FAR_WIDTHS = 0.5
 LEAVING_WIDTHS_S = 0.08
 LEAVING_HALF_LENGTHS = 0.65  # between its centre and the end of the window
 
@@ -26,6 +27,7 @@ def start(fish: Record, candidate: Record, columns: int) -> None:
     for axis in (X, Y):
         fish.velocity[axis] = fish.covariance[axis] = 0
         fish.velocity_variance[axis] = (FIRST_SPEED_WIDTHS_S * columns / (1 + axis)) ** 2
+    fish.first_x = candidate.ellipse[X]
     fish.log_odds = fish.unseen_s = fish.farthest_out = 0.0
     fish.support, fish.track_id, fish.alive = support_of(candidate), 0, 1
 
@@ -58,9 +60,12 @@ def correct_velocity(fish: Record, predicted: Doubles, predicted_variance: Doubl
 
 @kernel
 def note_leaving(fish: Record, columns: int) -> None:
-    """A fish that swims briskly out of an end is gone. What comes in there next is another fish."""
+    """A fish that reaches an end briskly, or from afar, is leaving. What comes in there is another fish."""
     offset = fish.ellipse[X] - (columns - 1) / 2
     outward = fish.velocity[X] * math.copysign(1, offset) > LEAVING_WIDTHS_S * columns
     sure = fish.velocity[X] ** 2 > 2 * fish.velocity_variance[X]
-    if outward and sure and abs(offset) > columns / 2 - LEAVING_HALF_LENGTHS * fish.ellipse[A]:
+    came_far = abs(fish.ellipse[X] - fish.first_x) > CAME_FAR_WIDTHS * columns
+    if ((outward and sure) or came_far) and abs(offset) > columns / 2 - LEAVING_HALF_LENGTHS * fish.ellipse[
+        A
+    ]:
         fish.farthest_out = max(fish.farthest_out, min(abs(offset), columns / 2))

@@ -24,6 +24,7 @@ FISH = np.dtype(
         ("log_odds", np.float64),  # that it exists
         ("support", np.float64),
         ("unseen_s", np.float64),
+        ("first_x", np.float64),
         ("farthest_out", np.float64),  # from the mid-line, once it has swum half out of an end; else 0
         ("candidate", np.int64),  # in this frame
         ("track_id", np.int64),  # 0 until confirmed
