@@ -19,3 +19,15 @@ class StoreError(FishgaugeError):
 
 class PluginError(FishgaugeError):
     """A named plugin is missing or fails to load."""
+
+
+class CalibrationError(FishgaugeError):
+    """A calibration cannot be made, read or trusted, or does not fit the footage."""
+
+
+class TableError(FishgaugeError):
+    """A table that the user gave cannot be read beyond doubt."""
+
+
+class ModelError(FishgaugeError):
+    """A shape model, a mass model or a detector cannot be made or read."""

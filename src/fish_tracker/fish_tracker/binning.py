@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_core.compiled import kernel
 from fish_core.frames import TO_BGR, Frame, Image
-from fish_tracker.compiled import kernel
 from fish_tracker.grid import Grid
 
 _FROM_BGR = np.linalg.inv(np.vstack([TO_BGR["yuv_full"], [0, 0, 0, 1]]))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_tracker.compiled import kernel
+from fish_core.compiled import kernel
 
 Shape = NDArray[np.float64]
 

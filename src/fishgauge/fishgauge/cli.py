@@ -2,14 +2,16 @@
 
 import gc
 import os
+import pkgutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import fishgauge
-from fishgauge import terminal
+from fishgauge import commands, terminal
 from fishgauge.flags import parse_flags, with_flags
 from fishgauge.options import COUNT_SETTINGS, gather
 
@@ -80,6 +82,14 @@ def count(
         raise typer.Exit(INTERRUPTED) from None
     terminal.summarise(result)
     raise typer.Exit(INCOMPLETE if result.problems else 0)
+
+
+def _add_commands() -> None:
+    for found in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(import_module(f"{commands.__name__}.{found.name}").app)
+
+
+_add_commands()
 
 
 def main() -> None:

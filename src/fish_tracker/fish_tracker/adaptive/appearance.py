@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_core.frames import Frame, Image
 from fish_core.tracks import Sighting
 from fish_core.window import Window
@@ -16,7 +17,6 @@ from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
 from fish_tracker.adaptive.shelter import Shelter
 from fish_tracker.adaptive.stir import stirred
 from fish_tracker.binning import bin_yuv
-from fish_tracker.compiled import kernel
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 from fish_tracker.stages import Evidence, Observation

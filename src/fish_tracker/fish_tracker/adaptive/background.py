@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_core.frames import Image
 from fish_tracker.adaptive.light import relight
 from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
-from fish_tracker.compiled import kernel
 
 SETTLING_S = 3.0
 ODD_LEVELS = 9.0

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_core.compiled import kernel
 from fish_core.frames import Image
 from fish_tracker.adaptive.background import Background
 from fish_tracker.adaptive.network import weigh_change
 from fish_tracker.adaptive.nodes import Floats, spread
-from fish_tracker.compiled import kernel
 
 Flags = NDArray[np.bool_]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_core.frames import Image
 from fish_tracker.adaptive.nodes import Floats, enlarge, shrink, spread
-from fish_tracker.compiled import kernel
 
 LIGHT_REACH_NODES = 2.0
 CHROMA_WEIGHT = 4.0  # a level of U or V is rarer than a level of Y

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_tracker.compiled import kernel
+from fish_core.compiled import kernel
 
 Floats = NDArray[np.float32]
 

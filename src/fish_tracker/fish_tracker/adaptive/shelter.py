@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_core.compiled import kernel
 from fish_core.tracks import Sighting
 from fish_tracker.adaptive.network import STRIDE
 from fish_tracker.adaptive.nodes import Floats
-from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import cover
 
 MARGIN_CELLS = 2.0

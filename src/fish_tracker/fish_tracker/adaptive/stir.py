@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_core.frames import Image
 from fish_tracker.adaptive.nodes import Floats, shrink
-from fish_tracker.compiled import kernel
 
 STIR_LEVELS = 3.5
 STIR_RATIO = 30.0  # times a node's usual squared change

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_tracker.bernoulli.state import (
     ANGLE,
     CANDIDATE,
@@ -20,7 +21,6 @@ from fish_tracker.bernoulli.state import (
     X,
     Y,
 )
-from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import area_in_view, cover
 
 MOST_CANDIDATES = 128

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_tracker.bernoulli.candidates import gather, support_of
 from fish_tracker.bernoulli.matching import match
 from fish_tracker.bernoulli.motion import correct_velocity, note_leaving, predict, start
 from fish_tracker.bernoulli.particles import sum_unexplained, weigh_particles
 from fish_tracker.bernoulli.state import ANGLE, NOBODY, A, B, Doubles, Floats, Owners, Record, Records, Y
-from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import area_in_view, chords, sum_inside
 
 BIRTH_SUPPORT = 0.45

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_tracker.bernoulli.state import NOBODY, A, B, Record, Records, X, Y
-from fish_tracker.compiled import kernel
 
 MATCH_TAIL = 4.0  # Student's degrees of freedom
 SIZE_SLACK = 0.1

@@ -2,9 +2,9 @@
 
 import math
 
+from fish_core.compiled import kernel
 from fish_tracker.bernoulli.candidates import support_of
 from fish_tracker.bernoulli.state import ANGLE, A, B, Doubles, Record, X, Y
-from fish_tracker.compiled import kernel
 
 # Standard deviations after one second.
 SURGE_WIDTHS_S = 0.085

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from fish_core.compiled import kernel
 from fish_tracker.bernoulli.state import NOBODY, A, B, Doubles, Floats, Owners, Record, Y
-from fish_tracker.compiled import kernel
 from fish_tracker.ellipses import sum_inside
 
 PARTICLES = 128

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_tracker.compiled import kernel
+from fish_core.compiled import kernel
 from fish_tracker.morais.responses import Responses
 
 # Axes: cell (one alone if all cells share the mixture), component, and then the four means,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_tracker.compiled import kernel
+from fish_core.compiled import kernel
 from fish_tracker.ellipses import chords
 
 X, Y, A, B, ANGLE, VX, VY = range(7)

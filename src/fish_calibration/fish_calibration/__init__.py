@@ -1,0 +1,1 @@
+"""Camera models, calibration from boards, other tools' files, and triangulation."""

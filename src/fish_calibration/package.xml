@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>fish_calibration</name>
+  <version>0.1.0</version>
+  <description>Camera models, calibration from boards, other tools' files, and triangulation.</description>
+  <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>fish_camera</exec_depend>
+  <exec_depend>fish_core</exec_depend>
+  <exec_depend>fish_runtime</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

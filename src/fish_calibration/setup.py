@@ -1,0 +1,14 @@
+"""For colcon. pip reads the pyproject.toml at the repository's root."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="fish_calibration",
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={"": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/fish_calibration"]),
+        ("share/fish_calibration", ["package.xml"]),
+    ],
+)

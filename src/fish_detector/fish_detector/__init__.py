@@ -1,0 +1,1 @@
+"""Finds fish in one image, and traces their outlines."""

@@ -1,0 +1,31 @@
+"""What every fitter takes and gives."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from fish_core.arrays import Array
+from fish_core.pairs import Pair
+from fish_core.sized import Posture
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    posture: Posture
+    # (26, 2) metres: the fish laid straight and seen from the side, with the snout at the origin, the fork on
+    # the +x axis and the back toward +y.
+    profile: Array
+    # (k, 26, 2) independent errors of the profile, each of one standard deviation. None if they are unknown.
+    errors: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    reason: str  # one of a few fixed phrases
+    posture: Posture | None = None
+
+
+class Fitter(Protocol):
+    """Made as `Fitter(rig, shape_model, settings)`."""
+
+    def fit(self, pair: Pair, clicks: Array) -> Fit | Failure:
+        """Fit the fish that was clicked near its middle: `clicks` has the left pixel, then the right."""
