@@ -88,6 +88,13 @@ def _boxes(value: Any) -> tuple[Box, ...]:
         return tuple(map(_box, value))
 
 
+def _size(value: Any) -> tuple[int, int]:
+    parts = re.findall(r"[^\s,xX\N{MULTIPLICATION SIGN}*]+", value) if isinstance(value, str) else value
+    width, height = (int(part) if isinstance(part, str) else _whole(part) for part in parts)
+    _require(0 < width < 100_000 and 0 < height < 100_000, value)
+    return width, height
+
+
 _BOX = "x,y,width,height in whole pixels, with a width and height above 0"
 _KINDS: dict[Any, Kind] = {
     int: Kind("INTEGER", "a whole number", _whole, int),
@@ -101,6 +108,12 @@ _KINDS: dict[Any, Kind] = {
     str: Kind("NAME", "text", lambda value: _require(isinstance(value, str), value), str.strip),
     Path: Kind(
         "PATH", "a path", lambda value: Path(value).expanduser(), text=lambda path: str(path.resolve())
+    ),
+    tuple[int, int]: Kind(
+        "WxH",
+        "a width and a height in pixels, as in 1920x1080",
+        _size,
+        text=lambda size: "{}x{}".format(*size),
     ),
     Box: Kind("X,Y,W,H", _BOX, _box),
     tuple[Box, ...]: Kind("X,Y,W,H", _BOX, _boxes, text=lambda boxes: sorted(map(str, boxes)), repeated=True),
