@@ -1,0 +1,1 @@
+"""The compiled arithmetic behind `Camera` and `Rig`."""
