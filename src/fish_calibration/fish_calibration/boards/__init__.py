@@ -1,0 +1,1 @@
+"""Calibration boards: how they are named, found in a picture, and chosen from footage."""
