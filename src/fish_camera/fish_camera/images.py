@@ -1,5 +1,6 @@
 """A folder of images as one recording."""
 
+from bisect import bisect_right
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import cast
@@ -15,32 +16,39 @@ from fish_core.sources import Fault, Survey
 
 
 class ImageFolder:
-    """A `Source` whose frames are the named files, in that order, at the user's frame rate."""
+    """A `Source` whose frames are the named files, in that order, at the user's frame rate.
 
-    def __init__(self, path: Path, names: Sequence[str], fps: float | None) -> None:
+    `ticks` gives each file's time in frames, where some are known to be missing.
+    """
+
+    def __init__(
+        self, path: Path, names: Sequence[str], fps: float | None, ticks: Sequence[int] | None = None
+    ) -> None:
         self.path = path
-        self._names = names
+        self.names = names
         self._fps = fps
+        self._ticks = ticks or range(len(names))
 
     def fingerprint(self) -> str:
         with reading(self.path):
-            sizes = [(self.path / name).stat().st_size for name in self._names]
-        return digest([str(sizes).encode(), self._digest(self._names[:: 1 + len(sizes) // BLOCKS]).encode()])
+            sizes = [(self.path / name).stat().st_size for name in self.names]
+        return digest([str(sizes).encode(), self._digest(self.names[:: 1 + len(sizes) // BLOCKS]).encode()])
 
     def survey(self) -> Survey:
         width, height = self._first_size()
-        opening = self._digest(self._names[:OPENING_FRAMES])
-        return Survey(self.seekable_ns(), len(self._names), width * height, opening, self._fps)
+        opening = self._digest(self.names[:OPENING_FRAMES])
+        return Survey(self.seekable_ns(), len(self.names), width * height, opening, self._fps)
 
     def seekable_ns(self) -> int:
-        return self._time_ns(len(self._names))
+        return self._time_ns(self._ticks[-1] + 1)
 
     def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
         breaks, size = BreakDetector(self._time_ns(1)), self._first_size()
-        for index in range(int(start_ns * given_rate(self.path, self._fps) / NS_PER_S), len(self._names)):
-            frame, time_ns = self._read(index), self._time_ns(index)
+        first = bisect_right(self._ticks, start_ns * given_rate(self.path, self._fps) / NS_PER_S) - 1
+        for index in range(max(first, 0), len(self.names)):
+            frame, time_ns = self.read(index), self._time_ns(self._ticks[index])
             if frame is None:
-                yield Fault(time_ns, f"{self._names[index]} is damaged, and was left out. Copy it again.")
+                yield damaged_image(time_ns, self.names[index])
             elif frame.size != size:
                 yield size_fault(time_ns, size, frame.size)
             else:
@@ -48,21 +56,27 @@ class ImageFolder:
                     yield hole
                 yield frame
 
-    def _time_ns(self, index: int) -> int:
-        return round(index * NS_PER_S / given_rate(self.path, self._fps))
+    def _time_ns(self, tick: int) -> int:
+        return round(tick * NS_PER_S / given_rate(self.path, self._fps))
 
     def _digest(self, names: Sequence[str]) -> str:
         with reading(self.path):
             return digest(fingerprint_file(self.path / name).encode() for name in names)
 
     def _first_size(self) -> tuple[int, int]:
-        return next((frame.size for frame in map(self._read, range(len(self._names))) if frame), (0, 0))
+        return next((frame.size for frame in map(self.read, range(len(self.names))) if frame), (0, 0))
 
-    def _read(self, index: int) -> Frame | None:
-        path = self.path / self._names[index]
+    def read(self, index: int) -> Frame | None:
+        """None if the file is damaged."""
+        path = self.path / self.names[index]
         with reading(path):
             content = np.fromfile(path, np.uint8)  # cv2.imread fails on accented paths under Windows
         image = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR) if len(content) else None
         if image is None:
             return None
-        return Frame(index, self._time_ns(index), "bgr" if image.ndim == 3 else "grey", (cast(Image, image),))
+        time_ns = self._time_ns(self._ticks[index])
+        return Frame(index, time_ns, "bgr" if image.ndim == 3 else "grey", (cast(Image, image),))
+
+
+def damaged_image(time_ns: int, name: str) -> Fault:
+    return Fault(time_ns, f"{name} is damaged, and was left out. Copy it again.")

@@ -1,5 +1,7 @@
 """Writes frames as `ros2 bag record` would, with no ROS."""
 
+from collections.abc import Iterator, Sequence
+from heapq import merge
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,23 +12,32 @@ from fish_core.frames import NS_PER_S, Frame
 from fish_sim.recording import Footage
 
 JUNE_2025_NS = 1_748_736_000 * NS_PER_S
+TOPICS = {1: ["/ladder/image_raw"], 2: ["/cage/left/image_raw", "/cage/right/image_raw"]}
 
 
 def write_bag(
-    footage: Footage,
+    footage: Footage | Sequence[Footage],
     path: Path,
     *,
     storage: Literal["mcap", "sqlite3", "ros1"] = "mcap",
     compression: Literal["none", "file", "message", "storage"] = "none",
     image_format: Literal["raw", "jpeg", "png"] = "raw",
-    topic: str = "/ladder/image_raw",
+    topic: str | Sequence[str] | None = None,
     start_ns: int = JUNE_2025_NS,
+    stamp_errors_ns: Sequence[int] = (0, 0),
 ) -> Path:
-    """A new folder, or for ROS 1 a new file. JPEG and PNG go on `topic`/compressed."""
+    """A new folder, or for ROS 1 a new file. JPEG and PNG go on `topic`/compressed.
+
+    For a stereo rig, give the left and the right footage, and two topics or none. `stamp_errors_ns` is
+    how far each camera's clock is ahead of the recorder's.
+    """
     from rosbags import rosbag1, rosbag2  # slow to load, and most users of the simulator need no bag
 
     from fish_camera.serialised import IMAGE_TYPES, typestore
 
+    cameras = footage if isinstance(footage, Sequence) else [footage]
+    topics = [topic] if isinstance(topic, str) else topic or TOPICS[len(cameras)]
+    frame_ids = ["camera"] if len(cameras) == 1 else ["left", "right"]
     path.parent.mkdir(parents=True, exist_ok=True)
     is_ros1, is_raw = storage == "ros1", image_format == "raw"
     store, type_name = typestore(is_ros1), IMAGE_TYPES[0 if is_raw else 1]
@@ -40,14 +51,23 @@ def write_bag(
         writer.set_compression(rosbag2.CompressionMode[compression.upper()], rosbag2.CompressionFormat.ZSTD)
     types: Any = store.types
     with writer:
-        connection = writer.add_connection(topic + "/compressed" * (not is_raw), type_name, typestore=store)
-        for frame in footage.frames():
-            stamp = types["builtin_interfaces/msg/Time"](*divmod(start_ns + frame.time_ns, NS_PER_S))
-            header = types["std_msgs/msg/Header"](*[frame.index] * is_ros1, stamp, "camera_optical_frame")
+        connections = [
+            writer.add_connection(name + "/compressed" * (not is_raw), type_name, typestore=store)
+            for name in topics
+        ]
+        for side, frame in merge(*map(_numbered, range(2), cameras), key=lambda each: each[1].time_ns):
+            stamp_ns = start_ns + frame.time_ns + stamp_errors_ns[side]
+            stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, NS_PER_S))
+            frame_id = f"{frame_ids[side]}_optical_frame"
+            header = types["std_msgs/msg/Header"](*[frame.index] * is_ros1, stamp, frame_id)
             message = types[type_name](header, **_fields(frame, image_format))
             serialise = store.serialize_ros1 if is_ros1 else store.serialize_cdr
-            writer.write(connection, start_ns + frame.time_ns, serialise(message, type_name))
+            writer.write(connections[side], start_ns + frame.time_ns, serialise(message, type_name))
     return path
+
+
+def _numbered(side: int, footage: Footage) -> Iterator[tuple[int, Frame]]:
+    return ((side, frame) for frame in footage.frames())
 
 
 def _fields(frame: Frame, image_format: str) -> dict[str, Any]:

@@ -20,9 +20,10 @@ class Layout(NamedTuple):
     duration_ns: int | None
 
 
-def layout_of(path: Path, topic_name: str | None) -> Layout:
+def layout_of(path: Path, topic_name: str | None, flag: str) -> Layout:
+    """`flag` is the one that a user would name the topic with."""
     parts, (messages, duration_ns) = _indexed(path) or _unindexed(path)
-    topic = _camera(path, messages, topic_name)
+    topic = _camera(path, messages, topic_name, flag)
     return Layout(parts, topic, messages[topic], duration_ns)
 
 
@@ -66,21 +67,37 @@ def _files(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names - {f"{name}.zstd" for name in names}, key=natural_order)]
 
 
-def _camera(path: Path, messages: Counter[Topic], name: str | None) -> Topic:
-    cameras = sorted(topic for topic, count in messages.items() if count and topic.type_name in IMAGE_TYPES)
-    if not cameras:
-        raise SourceError(f"{path}: this bag has no camera topic. Give one that holds images.")
-    names = {topic.name for topic in cameras}
+def camera_topics(path: Path) -> list[str]:
+    """Each camera once, without overlays, depth, or the compressed copy of a raw topic."""
+    _, (messages, _) = _indexed(path) or _unindexed(path)
+    return [topic.name for topic in _originals(_image_topics(path, messages))]
+
+
+def _camera(path: Path, messages: Counter[Topic], name: str | None, flag: str) -> Topic:
+    cameras = _image_topics(path, messages)
     if name:
         fitting = [topic for topic in cameras if topic.name.strip("/") == name.strip("/")]
     else:
-        fitting = [
-            topic
-            for topic in cameras
-            if not topic.name.endswith(("/overlay", "/compressedDepth"))
-            and not (topic.name.endswith("/compressed") and topic.name.removesuffix("/compressed") in names)
-        ]
+        fitting = _originals(cameras)
     if len(fitting) != 1:
         cause = f"has no images on {name}" if name else "does not say which topic is the camera"
-        raise SourceError(f"{path}: this bag {cause}. Give --topic as one of: {', '.join(sorted(names))}.")
+        names = ", ".join(sorted({topic.name for topic in cameras}))
+        raise SourceError(f"{path}: this bag {cause}. Give {flag} as one of: {names}.")
     return fitting[0]
+
+
+def _image_topics(path: Path, messages: Counter[Topic]) -> list[Topic]:
+    cameras = sorted(topic for topic, count in messages.items() if count and topic.type_name in IMAGE_TYPES)
+    if not cameras:
+        raise SourceError(f"{path}: this bag has no camera topic. Give one that holds images.")
+    return cameras
+
+
+def _originals(cameras: list[Topic]) -> list[Topic]:
+    names = {topic.name for topic in cameras}
+    return [
+        topic
+        for topic in cameras
+        if not topic.name.endswith(("/overlay", "/compressedDepth"))
+        and not (topic.name.endswith("/compressed") and topic.name.removesuffix("/compressed") in names)
+    ]

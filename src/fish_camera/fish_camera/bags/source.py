@@ -5,8 +5,9 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median_low
 from typing import Any, NamedTuple
 
 from fish_camera.bags.layout import Layout, layout_of
@@ -29,6 +30,8 @@ class _Opening(NamedTuple):
 
     is_stamped: bool  # or else the recorder's times stand in
     zero_ns: int
+    delay_ns: int  # from an image's stamp to its being recorded
+    period_ns: int
     pixels: int
     digest: str
 
@@ -36,14 +39,28 @@ class _Opening(NamedTuple):
 class Bag:
     """A `Source`, from a ROS 2 bag's folder or from one file. It is always read from its start."""
 
-    def __init__(self, path: Path, topic: str | None = None) -> None:
+    def __init__(self, path: Path, topic: str | None = None, flag: str = "--topic") -> None:
         self.path = path
-        self._topic_name = topic
+        self._topic_name, self._flag = topic, flag
 
     @property
     def zero_ns(self) -> int:
         """The stamp of its first image."""
         return self._opening.zero_ns
+
+    @property
+    def delay_ns(self) -> int:
+        """How long after their stamps its first images reached the recorder."""
+        return self._opening.delay_ns
+
+    @property
+    def period_ns(self) -> int:
+        """Between its first images, or 0 if it has only one."""
+        return self._opening.period_ns
+
+    @property
+    def topic(self) -> str:
+        return self._layout.topic.name
 
     def fingerprint(self) -> str:
         with reading(self.path):
@@ -97,7 +114,7 @@ class Bag:
     @cached_property
     def _layout(self) -> Layout:
         with reading(self.path):
-            return layout_of(self.path, self._topic_name)
+            return layout_of(self.path, self._topic_name, self._flag)
 
     @cached_property
     def _opening(self) -> _Opening:
@@ -115,7 +132,10 @@ class Bag:
         if not times:
             raise SourceError(f"{self.path}: no image on {self._layout.topic.name} can be read: {problem}")
         is_stamped = len({stamp for stamp, _ in times}) > len(times) // 2
-        return _Opening(is_stamped, times[0][0 if is_stamped else 1], pixels, digest(digests))
+        taken = [stamp if is_stamped else logged for stamp, logged in times]
+        delay_ns = median_low(logged - at for at, (_, logged) in zip(taken, times, strict=True))
+        period_ns = median_low([after - before for before, after in pairwise(taken)] or [0])
+        return _Opening(is_stamped, taken[0], delay_ns, period_ns, pixels, digest(digests))
 
     def _records(self) -> Generator[Record | Path, None, None]:
         """A part that is missing, or cannot be read to its end, is given after what it has."""

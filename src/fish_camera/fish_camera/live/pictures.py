@@ -4,17 +4,14 @@ from typing import cast
 
 import cv2
 
+from fish_camera.halves import half_of
 from fish_core.frames import Frame, Image
 
 
 def pictures_in(frame: Frame, split: str) -> list[Image]:
     """BGR or grey: the whole, or its two halves."""
-    picture, (width, height) = _picture(frame), frame.size
-    if split == "side_by_side":
-        return [picture[:, : width // 2], picture[:, width - width // 2 :]]
-    if split == "top_bottom":
-        return [picture[: height // 2], picture[height - height // 2 :]]
-    return [picture]
+    picture = _picture(frame)
+    return [picture] if split == "none" else [half_of(picture, split, side) for side in (0, 1)]
 
 
 def _picture(frame: Frame) -> Image:
