@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fish_calibration.boards.lattice import Candidates
-from fish_calibration.boards.pictures import smoothed
+from fish_calibration.boards.pictures import noise_of, smoothed
 from fish_core.arrays import Array
 from fish_core.frames import Image
 
@@ -17,9 +17,8 @@ def blobs(picture: Image) -> Candidates:
     """Darkest first. A trait is the area, so that a speck is not taken for a circle."""
     plane = smoothed(picture, 0.9)
     depth = cv2.blur(plane, (SURROUND_PX, SURROUND_PX)) - plane
-    noise = 1.5 * float(np.median(np.abs(plane[3::11, 3::11] - plane[:-3:11, :-3:11])))
     outlines, _ = cv2.findContours(
-        (depth > max(DARKER_BY, 2 * noise)).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+        (depth > max(DARKER_BY, 3 * noise_of(plane))).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
     )
     rows = [
         [moments[name] for name in ("m00", "m10", "m01", "mu20", "mu11", "mu11", "mu02")]

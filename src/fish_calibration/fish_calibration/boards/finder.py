@@ -20,6 +20,7 @@ from fish_core.frames import Image
 MIN_POINTS = 8
 MIN_SHARE = 0.7  # of a board without markers
 MIN_SIDE_PX = 32
+BY_CHANCE = 11  # points that noise can line up as a grid
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def _find_as_grid(board: Board, grey: Image) -> Sighting:
                 sighting = _refined(board, grey, warp, numbers, guesses, MIN_SHARE * len(board.cells))
                 if sighting.pixels is not None:
                     return sighting
-            elif largest is None or len(grid.cells) > len(largest.cells):
+            elif len(grid.cells) > (len(largest.cells) if largest else BY_CHANCE):
                 largest = grid
         if largest and len(largest.cells) > len(board.cells):
             break  # or at another size a part of it might pass for the whole
@@ -70,9 +71,9 @@ def _find_by_markers(board: Board, grey: Image) -> Sighting:
         )
         return Sighting(instead=next(fitting, None))
     warp, middles = placed
-    beside_marker = np.flatnonzero(np.abs(board.cells[:, None] - middles).max(axis=2).min(axis=1) < 1)
-    guesses = warp(board.cells[beside_marker].astype(np.float64))
-    return _refined(board, grey, warp, beside_marker, guesses, MIN_POINTS)
+    near_marker = np.flatnonzero(np.abs(board.cells[:, None] - middles).max(axis=2).min(axis=1) < 2)
+    guesses = warp(board.cells[near_marker].astype(np.float64))
+    return _refined(board, grey, warp, near_marker, guesses, MIN_POINTS)
 
 
 def _refined(

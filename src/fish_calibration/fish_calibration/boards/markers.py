@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_calibration.boards.pictures import reductions
+from fish_calibration.boards.pictures import noise_of, reductions
 from fish_calibration.boards.spec import Board
 from fish_calibration.boards.warp import Warp
 from fish_core.arrays import Array
@@ -90,9 +90,12 @@ def near_misses(board: Board) -> Iterator[Board]:
 
 def _detect(picture: Any, board: Board) -> Any:
     aruco = _aruco()
-    if hasattr(aruco, "ArucoDetector"):
-        return aruco.ArucoDetector(dictionary_of(board)).detectMarkers(picture)
-    return aruco.detectMarkers(picture, dictionary_of(board))  # before OpenCV 4.7
+    is_new = hasattr(aruco, "ArucoDetector")  # from OpenCV 4.7
+    parameters = aruco.DetectorParameters() if is_new else aruco.DetectorParameters_create()
+    parameters.adaptiveThreshConstant = max(7, 2.2 * noise_of(picture))  # or it outlines every speck
+    if is_new:
+        return aruco.ArucoDetector(dictionary_of(board), parameters).detectMarkers(picture)
+    return aruco.detectMarkers(picture, dictionary_of(board), parameters=parameters)
 
 
 def _aruco() -> Any:

@@ -41,6 +41,11 @@ def smoothed(picture: Image, sigma_px: float) -> Plane:
     return cast(Plane, cv2.sepFilter2D(picture, cv2.CV_32F, taps, taps))
 
 
+def noise_of(picture: Image | Plane) -> float:
+    """Roughly the standard deviation of its noise, by a sample of near pixels."""
+    return float(np.median(cv2.absdiff(picture[3::11, 3::11], picture[:-3:11, :-3:11])))
+
+
 @kernel
 def sample(plane: Plane, x: float, y: float) -> tuple[float, float, float]:
     """The value and its slopes in x and y. The place must be inside the last row and column."""
