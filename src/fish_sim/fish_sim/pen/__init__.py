@@ -1,0 +1,1 @@
+"""Fish in three dimensions, seen through any rig."""

@@ -1,0 +1,127 @@
+"""One fish's build, in fork lengths: x from the snout toward the tail, y toward the back, z across."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fish_core.arrays import Array
+
+# Shares of the standard length, closest where the outline turns fastest.
+RINGS = np.concatenate([[0, 0.003, 0.01, 0.02, 0.035, 0.055], np.linspace(0.08, 1, 30)])
+DENSITY_KG_M3 = 1030
+
+
+class Fin(NamedTuple):
+    start: float  # shares of the standard length
+    end: float
+    height: float
+    rear_height: float  # a share of `height`
+    rake: float  # radians by which its rays lean back
+    level: float  # where its root is: 1 on the back, -1 on the belly
+    splay: float = 0.0  # radians out from the midplane; a fin that has some is one of a pair
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    fork_length: float  # metres; all else is relative to it
+    standard: float
+    back: Array  # at each ring
+    belly: Array
+    half_width: Array
+    tail_tips: Array  # (2, 2): upper, then lower
+    fork_roundness: float  # 1 for a V, 2 for a crescent
+    fins: tuple[Fin, ...]
+
+    @property
+    def standard_length(self) -> float:
+        return self.standard * self.fork_length
+
+    @property
+    def body_depth(self) -> float:
+        return float((self.back - self.belly).max()) * self.fork_length
+
+    @property
+    def mass(self) -> float:
+        areas = np.pi * (self.back - self.belly) / 2 * self.half_width
+        volume = np.diff(RINGS) @ (areas[1:] + areas[:-1]) / 2 * self.standard
+        return float(volume * self.fork_length**3 * DENSITY_KG_M3)
+
+
+def random_salmonid(rng: np.random.Generator, fork_length: float = 0.7, variety: float = 1.0) -> Anatomy:
+    """At a `variety` of 1, a farmed salmon. At 2, anything from a lean wild fish to a fat trout."""
+
+    def about(mean: float, spread: float) -> float:
+        return mean * float(np.exp(spread * variety * np.clip(rng.normal(), -2.5, 2.5)))
+
+    fins = [
+        Fin(about(0.44, 0.03), about(0.58, 0.02), about(0.075, 0.2), about(0.45, 0.2), about(0.6, 0.2), 1),
+        Fin(0.81, about(0.86, 0.005), about(0.028, 0.25), about(0.6, 0.2), about(0.9, 0.15), 1),
+        Fin(about(0.745, 0.012), 0.84, about(0.075, 0.2), about(0.4, 0.2), about(0.65, 0.2), -1),
+        Fin(0.54, 0.575, about(0.075, 0.2), 0.6, rng.uniform(0.6, 1.4), -0.9, rng.uniform(0.2, 0.7)),
+        Fin(0.205, 0.235, about(0.1, 0.15), 0.6, rng.uniform(0.7, 1.45), -0.6, rng.uniform(0.4, 1.2)),
+    ]
+    depth, standard = about(0.235, 0.06), about(0.92, 0.008)
+    reach = (1 - standard) * about(0.55, 0.25)
+    tail = (1 + reach, about(0.105, 0.13))
+    form = _Form(depth, about(0.43, 0.04), about(0.74, 0.08), about(0.07, 0.07), 0.66)
+    return _built(rng, fork_length, standard, form, tail, fins, variety)
+
+
+def random_fish(rng: np.random.Generator, fork_length: float) -> Anatomy:
+    """Any spindle- or disc-shaped fish, with long fins and a forked, square or rounded tail."""
+    depth = float(np.exp(rng.uniform(np.log(0.17), np.log(0.55))))
+    low = rng.uniform(0.015, 0.07)
+    fins = [
+        Fin(rng.uniform(0.25, 0.42), rng.uniform(0.6, 0.72), low, rng.uniform(0.6, 1.2), 0.6, 1),
+        Fin(0.66, rng.uniform(0.8, 0.9), rng.uniform(0.04, 0.14), rng.uniform(0.3, 1), 0.8, 1),
+        Fin(rng.uniform(0.58, 0.72), rng.uniform(0.8, 0.9), rng.uniform(0.04, 0.13), 0.6, 0.8, -1),
+        Fin(0.36, 0.41, rng.uniform(0.05, 0.16), 0.6, rng.uniform(0.6, 1.4), -0.9, 0.3),
+        Fin(0.28, 0.32, rng.uniform(0.08, 0.2), 0.6, rng.uniform(1, 1.7), -0.25, rng.uniform(0.4, 1.2)),
+    ]
+    standard = rng.uniform(0.82, 0.92)
+    tail = (1 + rng.uniform(-0.03, 0.13), rng.uniform(0.07, 0.12) + 0.15 * depth * rng.random())
+    peduncle = depth * 0.15 + rng.uniform(0.02, 0.055)
+    form = _Form(depth, rng.uniform(0.36, 0.52), rng.uniform(0.55, 1), peduncle, 0.12 / depth**0.9)
+    return _built(rng, fork_length, standard, form, tail, fins, 2.0)
+
+
+class _Form(NamedTuple):
+    depth: float
+    deepest_at: float
+    sharpness: float  # of the snout: 0.5 is blunt and 1 a wedge
+    peduncle: float
+    width_to_depth: float
+
+
+def _built(
+    rng: np.random.Generator,
+    fork_length: float,
+    standard: float,
+    form: _Form,
+    tail: tuple[float, float],
+    fins: list[Fin],
+    variety: float,
+) -> Anatomy:
+    def varied(spread: float) -> float:
+        return float(np.exp(spread * variety * np.clip(rng.normal(), -2.5, 2.5)))
+
+    def edge(height: float, deepest_at: float) -> Array:
+        ahead = np.clip(1 - RINGS / deepest_at, 0, 1)
+        behind = np.clip((RINGS - deepest_at) / (0.96 - deepest_at), 0, 1)
+        head = (1 - ahead ** (1.9 * varied(0.07))) ** (form.sharpness * varied(0.05))
+        taper = (1 - behind ** (1.8 * varied(0.07))) ** (1.4 * varied(0.08))
+        flare = np.clip(RINGS - 0.94, 0, 1) * rng.uniform(0, 0.08)
+        ripple = 1 + 0.006 * variety * np.sin(np.outer(RINGS, [9, 14, 20]) + rng.uniform(0, 7, 3)).sum(1)
+        return np.asarray(head * (form.peduncle / 2 + (height - form.peduncle / 2) * taper) * ripple + flare)
+
+    above = form.depth * 0.5 * varied(0.06)
+    back, belly = (
+        edge(above, form.deepest_at * varied(0.04)),
+        -edge(form.depth - above, form.deepest_at * varied(0.06)),
+    )
+    # Fish thin toward the tail, and a deep fish is also a thick one.
+    slimming = 1 - 0.55 * np.clip((RINGS - 0.45) / 0.55, 0, 1) ** 2
+    half_width = (back - belly) / 2 * form.width_to_depth * varied(0.05) * slimming
+    tips = np.array([[tail[0] * varied(0.004), side * tail[1] * varied(0.04)] for side in (1, -1)])
+    return Anatomy(fork_length, standard, back, belly, half_width, tips, rng.uniform(1, 2.2), tuple(fins))

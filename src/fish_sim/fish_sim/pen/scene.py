@@ -1,0 +1,136 @@
+"""A pen filmed by a rig."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import count
+
+import cv2
+import numpy as np
+
+from fish_calibration.rig import Rig
+from fish_core.arrays import Array
+from fish_core.frames import NS_PER_S, Frame
+from fish_core.pairs import Pair
+from fish_sim.pen.painter import Painter, Viewpoint
+from fish_sim.pen.sensor import Sensor
+from fish_sim.pen.shoal import LONGEST_HALF_CROSSING_S, Shoal, Swimmer
+from fish_sim.pen.water import Water
+
+_SPECK_BOX_M = np.array([4.0, 3.0, 3.0])
+_SWING_RATE = 1.1  # radians a second
+
+
+@dataclass(frozen=True, eq=False)
+class Pen:
+    """The same seed gives the same footage. Frames can be made in any order."""
+
+    rig: Rig
+    shoal: Shoal = field(default_factory=Shoal)
+    water: Water = field(default_factory=Water)
+    sensor: Sensor = field(default_factory=Sensor)
+    seed: int = 0
+    duration_s: float = 20.0
+    fps: float = 15.0
+    rig_speed_m_s: float = 0.03  # the rig swings to and fro, this fast at most
+    rig_turn_deg_s: float = 1.0
+    right_late_s: float = 0.0  # how much later than the left the right camera takes the same frame
+    right_drift: float = 0.0  # what that grows by each second
+
+    @cached_property
+    def fish(self) -> list[Swimmer]:
+        """All that are near the view at some time. The pen must have an end."""
+        return self._between(0, self.duration_s)
+
+    def swimmers(self, time_s: float) -> list[Swimmer]:
+        return self._between(time_s, time_s)
+
+    def time_s(self, side: int, index: int) -> float:
+        """When the frame was really taken. Its stamp is always `index / fps`."""
+        return index / self.fps + side * (self.right_late_s + self.right_drift * index / self.fps)
+
+    def viewpoint(self, side: int, time_s: float) -> Viewpoint:
+        swing = np.sin(_SWING_RATE * time_s * np.array([1, 0.77, 1.31]) + (0, 1, 2)) / _SWING_RATE
+        turn = cv2.Rodrigues(math.radians(self.rig_turn_deg_s) * swing[[1, 0, 2]] * (0.2, 1, 0.1))[0]
+        axes, position = self._mounts[side]
+        shift = self.rig_speed_m_s * swing * (0.9, 0.35, 0.25)
+        return Viewpoint(self.rig.cameras[side], turn @ axes, turn @ position + shift)
+
+    def painted(self, side: int, index: int) -> tuple[Painter, list[Swimmer]]:
+        """The light and the masks of one picture, and the fish that the masks' numbers stand for."""
+        time_s = self.time_s(side, index)
+        view = self.viewpoint(side, time_s)
+        placed = {each: each.at(time_s, self.sensor.shutter_s) for each in self.swimmers(time_s)}
+        order = sorted(placed, key=lambda each: -float(np.linalg.norm(placed[each].position - view.position)))
+        painter = Painter(view, self.water)
+        for number, swimmer in enumerate(order):
+            flicker = self.water.flicker * math.sin(5.3 * time_s + 2 * placed[swimmer].position[0])
+            painter.fish(placed[swimmer], number, 1 + flicker)
+        places, drifts, radii = self._specks
+        painter.specks((places + drifts * time_s) % _SPECK_BOX_M - _SPECK_BOX_M * (0.5, 0.5, 0), radii)
+        return painter, order
+
+    def frame(self, side: int, index: int) -> Frame:
+        light = self.painted(side, index)[0].light * np.float32(1 - 0.1 * side)  # no two cameras expose alike
+        picture = self.sensor.develop(light, np.random.default_rng([self.seed, side, index]))
+        return Frame(index, round(index * NS_PER_S / self.fps), "bgr", (picture,))
+
+    def indices(self) -> Iterator[int]:
+        return count() if math.isinf(self.duration_s) else iter(range(round(self.duration_s * self.fps)))
+
+    def pairs(self) -> Iterator[Pair]:
+        return (Pair(self.frame(0, index), self.frame(1, index)) for index in self.indices())
+
+    def camera(self, side: int) -> "PenCamera":
+        return PenCamera(self, side)
+
+    def _between(self, start_s: float, end_s: float) -> list[Swimmer]:
+        reach = LONGEST_HALF_CROSSING_S
+        seconds = range(max(math.floor(start_s) - reach, -2 * reach), math.ceil(end_s) + reach)
+        return [
+            each
+            for second in seconds
+            for each in self._passing_in(second)
+            if start_s - each.half_crossing_s <= each.passing_s <= end_s + each.half_crossing_s
+        ]
+
+    @cached_property
+    def _passing_in(self) -> Callable[[int], list[Swimmer]]:
+        return lru_cache(4 * LONGEST_HALF_CROSSING_S)(lambda second: self.shoal.passing_in(second, self.seed))
+
+    @cached_property
+    def _mounts(self) -> list[tuple[Array, Array]]:
+        """Each camera's axes and place, with the rig's middle at the origin and looking level."""
+        right_axes = self.rig.rotation.T
+        right_place = -right_axes @ self.rig.translation
+        level = cv2.Rodrigues(cv2.Rodrigues(right_axes)[0] / 2)[0].T
+        return [(level, -level @ right_place / 2), (level @ right_axes, level @ right_place / 2)]
+
+    @cached_property
+    def _specks(self) -> tuple[Array, Array, Array]:
+        rng = np.random.default_rng([self.seed, 1, 1, 1])
+        number = round(self.water.specks_per_m3 * _SPECK_BOX_M.prod())
+        drifts = rng.normal((0.05, 0.01, 0), 0.015, (number, 3))
+        return rng.random((number, 3)) * _SPECK_BOX_M, drifts, rng.uniform(0.0005, 0.003, number)
+
+
+@dataclass(frozen=True)
+class PenCamera:
+    """One side's footage, for `write_video` and the like."""
+
+    pen: Pen
+    side: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        size = self.pen.rig.cameras[self.side].size
+        assert size
+        return size
+
+    @property
+    def fps(self) -> float:
+        return self.pen.fps
+
+    def frames(self) -> Iterator[Frame]:
+        return (self.pen.frame(self.side, index) for index in self.pen.indices())

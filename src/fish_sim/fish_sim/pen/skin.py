@@ -1,0 +1,108 @@
+"""Paints a fish's skin: rows from back to belly, then a strip for the fins."""
+
+import cv2
+import numpy as np
+
+from fish_sim.pen.anatomy import RINGS, Anatomy
+from fish_sim.textures import Plane, as_plane, smooth_noise
+
+COLUMNS, BODY_ROWS, FIN_ROWS = 256, 64, 12
+SHINE, OPACITY = 3, 4  # after blue, green and red
+
+_ALONG = np.linspace(0, 1, COLUMNS, dtype=np.float32)[None, :]
+_DOWN = np.linspace(0, 1, BODY_ROWS, dtype=np.float32)[:, None]
+
+
+def paint_skin(rng: np.random.Generator, anatomy: Anatomy, gaudy: bool = False) -> Plane:
+    """A salmonid's dark back, silver flank and spots; or, if `gaudy`, any colours, bars and stripes."""
+
+    def colour(low: float, high: float) -> Plane:
+        return as_plane(rng.uniform(low, high) * np.exp(rng.normal(0, 0.45 if gaudy else 0.08, 3)))
+
+    back, flank, belly = colour(0.02, 0.5 if gaudy else 0.16), colour(0.15, 0.6), colour(0.3, 0.85)
+    line = (
+        rng.uniform(0.06, 0.36)
+        + 0.1 * rng.normal() * (_ALONG - 0.4)
+        + rng.uniform(0, 0.03) * _noise(rng, 24, 4)
+    )
+    line = (
+        line
+        + rng.uniform(-0.1, 0.4) * np.clip(1 - _ALONG / 0.15, 0, 1)
+        + rng.uniform(0, 1.4) ** 2 * np.clip(_ALONG - 0.85, 0, 1)
+    )
+    silver = _ramp(_DOWN - line, rng.uniform(0.03, 0.25))
+    white = _ramp(_DOWN - rng.uniform(0.6, 0.85), 0.25)
+    body = back + silver[..., None] * (flank + white[..., None] * (belly - flank) - back)
+    marks = _marks(rng, anatomy) * (_bars(rng) if gaudy or rng.random() < 0.04 else 1)
+    scales = 1 + rng.uniform(0, 0.1) * _noise(rng, 110, 30) + rng.uniform(0, 0.1) * _noise(rng, 14, 6)
+    skin = np.ones((BODY_ROWS + FIN_ROWS, COLUMNS, 5), np.float32)
+    skin[:BODY_ROWS, :, :3] = body * (marks * scales)[..., None]
+    gloss = rng.uniform(0, 0.5) if gaudy else rng.uniform(0.3, 1)
+    skin[:BODY_ROWS, :, SHINE] = (
+        gloss * (rng.uniform(0, 0.4) ** 2 + silver * (1 - rng.uniform(0.2, 0.8) * white)) * marks * scales**2
+    )
+    _paint_fins(
+        rng,
+        skin[BODY_ROWS:],
+        colour(0.03, 0.5) if gaudy or rng.random() < 0.3 else back * rng.uniform(0.7, 2),
+    )
+    return skin.clip(0)
+
+
+def _paint_fins(rng: np.random.Generator, strip: Plane, colour: Plane) -> None:
+    outward = np.linspace(0, 1, FIN_ROWS)[:, None]
+    rays = 1 + rng.uniform(0, 0.2) * np.sin(_ALONG * rng.uniform(60, 120))
+    strip[..., :3] = colour * (rays * np.exp(rng.normal(0, 0.4) * outward))[..., None]
+    strip[..., SHINE] = rng.uniform(0, 0.5) ** 2 * (1 - outward) ** rng.uniform(0, 3)
+    strip[..., OPACITY] = rng.uniform(0.8, 1) - rng.uniform(0, 0.65) ** 2 * outward
+
+
+def _marks(rng: np.random.Generator, anatomy: Anatomy) -> Plane:
+    """What darkens or lightens the skin: spots, the lateral line, the gill cover, the mouth and the eye."""
+    marks = np.ones((BODY_ROWS, COLUMNS), np.float32)
+    depths = np.interp(_ALONG[0], RINGS, anatomy.back - anatomy.belly).clip(0.03) / anatomy.standard
+
+    def disc(x: float, y: float, radius: float, shade: float) -> None:
+        size = np.array([COLUMNS, BODY_ROWS / depths[int(x * (COLUMNS - 1))]]) * radius * 16
+        centre = (int(x * COLUMNS * 16), int(y * BODY_ROWS * 16))
+        cv2.ellipse(marks, centre, (int(size[0]), int(size[1])), 0, 0, 360, (shade,), -1, cv2.LINE_8, 4)
+
+    spot, shade, lowest = rng.uniform(0.002, 0.0055), rng.uniform(0.1, 0.6), rng.uniform(0.4, 0.65)
+    for _ in range(int(rng.uniform(0, 12) ** 2)):
+        disc(rng.uniform(0.1, 0.92), rng.uniform(0.05, lowest), spot * rng.uniform(0.6, 1.4), shade)
+    for _ in range(rng.poisson(0.3)):  # wounds and lost scales
+        disc(rng.uniform(0.2, 0.9), rng.random(), rng.uniform(0.008, 0.03), rng.uniform(0.3, 1.6))
+    eye = rng.uniform(0.05, 0.09), rng.uniform(0.3, 0.46), rng.uniform(0.008, 0.02)
+    disc(*eye, rng.uniform(0.4, 1.5))
+    disc(*eye[:2], eye[2] * rng.uniform(0.55, 0.85), 0.05)
+    gill = _ALONG - rng.uniform(0.17, 0.25) + rng.uniform(0.08, 0.25) * (_DOWN - 0.52) ** 2
+    lines = [
+        (gill, 0.004, rng.uniform(0.1, 0.65)),
+        (gill + 0.05, 0.003, rng.uniform(0, 0.3)),
+        (np.where(gill > 0, _DOWN - rng.uniform(0.42, 0.52), 1), 0.012, rng.uniform(0, 0.35)),
+        (np.where(eye[0] + 0.02 > _ALONG, _DOWN - 0.55 - _ALONG * 1.5, 1), 0.05, rng.uniform(0.1, 0.7)),
+    ]
+    for distance, width, strength in lines:
+        marks *= 1 - strength * np.exp(-((distance / width) ** 2))
+    return as_plane(cv2.GaussianBlur(marks * np.where(gill < 0, rng.uniform(0.7, 1.25), 1), (0, 0), 0.6))
+
+
+def _bars(rng: np.random.Generator) -> Plane:
+    kind = rng.random()
+    if kind < 0.5:
+        wave = np.sin(_ALONG * rng.uniform(25, 55) + rng.uniform(0, 7) + rng.normal(0, 0.7) * _DOWN)
+        wave = wave - rng.uniform(0, 1.3) * _DOWN**2 - 3 * np.clip(1 - _ALONG / 0.22, 0, 1)
+    elif kind < 0.65:
+        wave = np.sin(_DOWN * rng.uniform(6, 30) + rng.uniform(0, 7)) + 0 * _ALONG
+    else:
+        wave = _noise(rng, rng.integers(4, 30), rng.integers(2, 9)) - rng.uniform(0, 2.5)
+    return 1 - rng.uniform(0.5, 0.97) * _ramp(wave - rng.uniform(-0.3, 0.3), 0.4)
+
+
+def _noise(rng: np.random.Generator, across: int | np.integer, down: int | np.integer) -> Plane:
+    return smooth_noise(rng, (COLUMNS, BODY_ROWS), (int(across), int(down)))
+
+
+def _ramp(distance: object, width: float) -> Plane:
+    share = (as_plane(distance) / width + 0.5).clip(0, 1)
+    return as_plane(share * share * (3 - 2 * share))
