@@ -1,0 +1,1 @@
+"""From a fish's dimensions to its weight."""

@@ -1,0 +1,70 @@
+"""The shape of a species, and how it varies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fish_core.arrays import Array
+from fish_core.errors import ModelError
+from fish_core.landmarks import BACK, BELLY, COUNT, FORK, SNOUT, STATIONS
+
+MODES = 6
+MOST_PROFILE_MODES = 12
+POSITION, ANGLES, SCALE = slice(0, 3), slice(3, 6), 6  # of a pose: x, y, z; roll, pitch, yaw; size
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel:
+    species: str
+    specimens: int  # how many fish it was trained on
+
+    # The paper's model. Shapes are centred, with an r.m.s. radius of 1; x is forward, y left and z the back.
+    mean: Array  # (26, 3)
+    modes: Array  # (6, 26, 3), orthonormal
+    variances: Array  # (6,)
+    pose_mean: Array  # (7,) metres and radians; the scale is the r.m.s. radius
+    pose_sd: Array  # (7,)
+
+    # The fish laid straight, with the snout at the origin, the fork at (1, 0) and the back toward +y.
+    profile: Array  # (26, 2)
+    profile_modes: Array  # (k, 26, 2), each one standard deviation long
+    half_widths: Array  # (11,) thickness over depth at each station
+    # (2,) behind the snout and above its line to the tail base, in standard lengths. NaN if unknown.
+    eye: Array
+
+    def __post_init__(self) -> None:
+        shapes = {
+            "mean": (COUNT, 3),
+            "modes": (MODES, COUNT, 3),
+            "variances": (MODES,),
+            "pose_mean": (7,),
+            "pose_sd": (7,),
+            "profile": (COUNT, 2),
+            "profile_modes": (*self.profile_modes.shape[:1], COUNT, 2),
+            "half_widths": STATIONS.shape,
+            "eye": (2,),
+        }
+        for name, shape in shapes.items():
+            values = getattr(self, name)
+            _require(values.shape == shape, f"{name} has the shape {values.shape}, not {shape}")
+            _require(np.isfinite(values).all() or name == "eye", f"{name} is not all numbers")
+        for name in ("variances", "pose_sd", "half_widths"):
+            _require((getattr(self, name) > 0).all(), f"{name} must be above 0")
+        _require(self.pose_mean[SCALE] > 0, "the mean scale must be above 0")
+        _require(
+            1 <= len(self.profile_modes) <= MOST_PROFILE_MODES,
+            f"there must be 1 to {MOST_PROFILE_MODES} profile_modes",
+        )
+        modes = self.modes.reshape(MODES, -1)
+        _require(np.allclose(modes @ modes.T, np.eye(MODES), atol=1e-4), "the modes are not orthonormal")
+        _require(abs((self.mean**2).sum() / COUNT - 1) < 0.2, "the mean is not of unit size")
+        _require(
+            np.allclose(self.profile[[SNOUT, FORK]], [[0, 0], [1, 0]], atol=1e-4),
+            "the profile does not run from (0, 0) to (1, 0)",
+        )
+        _require((self.profile[BACK, 1] > self.profile[BELLY, 1]).all(), "the back is not above the belly")
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
+    if not holds:
+        raise ModelError(f"The shape model is not valid: {fault}.")
