@@ -1,0 +1,126 @@
+"""The nearest rig that another tool can hold, and the error in length that comes of using it."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_calibration.camera import Camera, Size
+from fish_calibration.formats.foreign import between
+from fish_calibration.formats.pinhole_fit import fit_pinhole, pixel_grid
+from fish_calibration.rig import Rig
+from fish_core.arrays import Array
+from fish_core.errors import CalibrationError
+
+WIDEST_DEG = 60  # off its axis. A pinhole fitted to a fisheye's rim would be wrong everywhere else
+_FISH_OVER_RANGE = 0.2
+_WORST_YAW_DEG = 35
+
+
+class Lenses(NamedTuple):
+    """What a format can hold. None holds a port, and none of the tools heeds skew."""
+
+    terms: tuple[int, ...]  # how many a pinhole's distortion may have
+    fisheye: bool = False
+
+
+ROS = Lenses((5, 8), fisheye=True)
+OPENCV = Lenses((5, 8, 12, 14))
+VIAME = Lenses((5,))
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """Errors are relative, of fish anywhere in both pictures, and infinite for one that gets no length."""
+
+    rig: Rig
+    exact: bool
+    ranges_m: tuple[float, float]
+    median_error: float = 0.0
+    error_95: float = 0.0
+    worst_error: float = 0.0
+
+    def __str__(self) -> str:
+        if self.exact:
+            return "The format holds this calibration exactly, so lengths do not change."
+        near, far = self.ranges_m
+        return (
+            f"The format cannot hold this calibration, so the nearest pinholes were fitted. From {near:g} to "
+            f"{far:g} m they change lengths by {self.median_error:.2%} (median), {self.error_95:.2%} "
+            f"(95th percentile) and {self.worst_error:.2%} (at worst)."
+        )
+
+
+def known_size(camera: Camera) -> Size:
+    if camera.size is None:
+        raise CalibrationError("The calibration gives no picture size. Give it with --calibration-size.")
+    return camera.size
+
+
+def approximate(rig: Rig, lenses: Lenses, ranges_m: tuple[float, float] = (1.0, 4.0)) -> Approximation:
+    """Of the numbers of terms that the format allows, the fewest that is nearly as good as any."""
+    left, right = (_as_held(camera, lenses) for camera in rig.cameras)
+    if left and right:
+        return Approximation(Rig(left, right, rig.rotation, rig.translation), True, ranges_m)
+    snouts, tails = _fish(rig, ranges_m)
+    tries = []
+    for terms in lenses.terms[:2]:
+        fitted = _fitted(rig, terms, ranges_m)
+        ends = [fitted.triangulate(rig.project(0, end), rig.project(1, end))[0] for end in (snouts, tails)]
+        ratios = np.linalg.norm(ends[0] - ends[1], axis=1) / np.linalg.norm(snouts - tails, axis=1)
+        errors = np.where(np.isnan(ratios), np.inf, np.abs(ratios - 1))
+        figures = np.quantile(errors, [0.5, 0.95, 1], method="higher").tolist()
+        tries.append(Approximation(fitted, False, ranges_m, *figures))
+    best = min(each.error_95 for each in tries)
+    return next(each for each in tries if each.error_95 <= 1.2 * best + 1e-4)
+
+
+def _as_held(camera: Camera, lenses: Lenses) -> Camera | None:
+    known_size(camera)
+    used = np.trim_zeros(list(camera.distortion), "b")
+    allowed = {"pinhole": lenses.terms, "fisheye": (4,) * lenses.fisheye}.get(camera.model, ())
+    terms = next((count for count in allowed if count >= len(used)), None)
+    if terms is None or camera.skew:
+        return None
+    return replace(camera, distortion=(*used, *[0.0] * (terms - len(used))))
+
+
+def _fitted(rig: Rig, terms: int, ranges_m: tuple[float, float]) -> Rig:
+    """Each camera may move, as the rays through a port seem to come from a point that is not the lens."""
+    fits = []
+    for side, camera in enumerate(rig.cameras):
+        pixels = pixel_grid(known_size(camera), 21)
+        origins, directions = rig.rays(side, pixels)
+        points = np.concatenate([origins + reach * directions for reach in np.geomspace(*ranges_m, 3)])
+        wanted = _in_view(rig, side, points)
+        seen = rig.in_frame_of(side, points[wanted]), np.tile(pixels, (3, 1))[wanted]
+        fits.append(fit_pinhole(*seen, known_size(camera), terms, movable=True))
+    (left, left_turn, left_place), (right, right_turn, right_place) = fits
+    rotations = [left_turn, right_turn @ rig.rotation]
+    return Rig(left, right, *between(rotations, [left_place, (right_place - rig.translation) @ rig.rotation]))
+
+
+def _in_view(rig: Rig, side: int, points: Array) -> NDArray[np.bool_]:
+    own, pixels = rig.in_frame_of(side, points), rig.project(side, points)
+    ahead = own[:, 2] > np.cos(np.radians(WIDEST_DEG)) * np.linalg.norm(own, axis=1)
+    inside = (pixels >= -0.5) & (pixels <= np.subtract(known_size(rig.cameras[side]), 0.5))
+    return np.asarray(ahead & inside.all(axis=1))
+
+
+def _fish(rig: Rig, ranges_m: tuple[float, float], count: int = 4000) -> tuple[Array, Array]:
+    """Snouts and tails of fish that both cameras see whole, roughly side-on."""
+    random = np.random.default_rng(0)
+    origins, sights = rig.rays(0, random.uniform(0, known_size(rig.left), (count, 2)))
+    reach = random.uniform(*ranges_m, (count, 1))
+    across = np.cross(sights, random.normal(size=(count, 3)))
+    yaw = np.radians(random.uniform(-_WORST_YAW_DEG, _WORST_YAW_DEG, (count, 1)))
+    heading = np.cos(yaw) * across / np.linalg.norm(across, axis=1, keepdims=True) + np.sin(yaw) * sights
+    snouts, tails = (origins + reach * (sights + half * _FISH_OVER_RANGE * heading) for half in (0.5, -0.5))
+    whole = np.all([_in_view(rig, side, end) for side in (0, 1) for end in (snouts, tails)], axis=0)
+    if whole.sum() < 20:
+        raise CalibrationError(
+            "The two cameras share next to no view from {:g} to {:g} m. "
+            "Give the fish's distances with --near-m and --far-m.".format(*ranges_m)
+        )
+    return snouts[whole], tails[whole]
