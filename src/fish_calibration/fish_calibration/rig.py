@@ -14,7 +14,7 @@ from fish_core.errors import CalibrationError
 
 SIDES = ("left", "right")
 BASELINES_M = (0.005, 5.0)  # a thousand to one, so that no rig is plausible in both mm and m
-TRUSTED_ERROR = 0.015  # the most that the calibration may add to a length, as a relative standard deviation
+TRUSTED_ERROR = 0.01  # the most that the calibration may add to a length, as a relative standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,17 +111,19 @@ class Rig:
         pixels[:, 2:, layout.SHIFT :] = by_point
         return -self.triangulation_jacobian(points) @ pixels
 
-    def length_error(self, snouts: ArrayLike, tails: ArrayLike) -> Array:
-        """The relative standard deviation (N,) that the calibration gives each length. NaN if unknown."""
+    def length_jacobian(self, snouts: ArrayLike, tails: ArrayLike) -> Array:
+        """The relative change in each length with the calibration (N, layout.RIG_PARAMETERS)."""
         snouts, tails = rows_of(snouts, 3), rows_of(tails, 3)
-        if self.deviations is None:
-            return np.full(len(snouts), np.nan)
-        moves = self.parameter_jacobian(np.concatenate([snouts, tails]))
-        chords = snouts - tails
+        moves, chords = self.parameter_jacobian(np.concatenate([snouts, tails])), snouts - tails
         with np.errstate(all="ignore"):
             along = chords / (chords**2).sum(1, keepdims=True)
-        stretch = np.einsum("ni,nij->nj", along, moves[: len(snouts)] - moves[len(snouts) :])
-        errors: Array = np.linalg.norm(stretch @ self.deviations.T, axis=1)
+        return (along[:, None] @ (moves[: len(snouts)] - moves[len(snouts) :]))[:, 0]
+
+    def length_error(self, snouts: ArrayLike, tails: ArrayLike) -> Array:
+        """The relative standard deviation (N,) that the calibration gives each length. NaN if unknown."""
+        if self.deviations is None:
+            return np.full(len(rows_of(snouts, 3)), np.nan)
+        errors: Array = np.linalg.norm(self.length_jacobian(snouts, tails) @ self.deviations.T, axis=1)
         return errors
 
     def trusts(self, snouts: ArrayLike, tails: ArrayLike) -> NDArray[np.bool_]:

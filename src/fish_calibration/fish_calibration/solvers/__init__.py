@@ -1,0 +1,21 @@
+"""The ways to solve a calibration. Another package adds one under the entry point `fishgauge.solvers`."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from fish_calibration.calibration import Calibration
+from fish_calibration.camera import Size
+from fish_calibration.solve_settings import SolveSettings
+from fish_calibration.views import View
+from fish_core.plugins import Registry
+
+
+class Solver(Protocol):
+    def __call__(self, views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings) -> Calibration:
+        """Raises CalibrationError if the views do not serve."""
+
+
+SOLVERS: Registry[Solver] = Registry(
+    "fishgauge.solvers",
+    {"bundle": "fish_calibration.solvers.bundle:solve", "tsai": "fish_calibration.solvers.tsai:solve"},
+)

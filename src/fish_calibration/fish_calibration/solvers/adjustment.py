@@ -1,0 +1,153 @@
+"""Levenberg-Marquardt over the shared parameters, with each view's pose eliminated by a Schur complement."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fish_calibration.solvers.estimate import Estimate, distances_of
+from fish_calibration.solvers.models import Model
+from fish_calibration.solvers.sightings import Mask, Sightings
+from fish_core.arrays import Array
+
+LEAST_NOISE_PX = 1e-4
+_MAX_STEPS = 60
+_ALL = slice(None)
+_CAUCHY_WIDTH = 4.0  # in median residuals
+_RAYLEIGH_MEDIAN = 1.177  # of a distance in the plane, in standard deviations of one coordinate
+
+
+@dataclass(frozen=True, eq=False)
+class Linearised:
+    """A step x of the free parameters leaves view v, posed anew, with costs[v] - 2 x.pulls[v] + x.curves[v].x."""
+
+    curves: Array
+    pulls: Array
+    costs: Array
+    prior_curve: Array  # the same of the prior, in its own standard deviations
+    prior_pull: Array
+
+    def system(self, noise: float) -> tuple[Array, Array]:
+        curve = self.curves.sum(axis=0) + noise**2 * self.prior_curve
+        return curve + 1e-13 * np.diag(np.diag(curve)), self.pulls.sum(axis=0) + noise**2 * self.prior_pull
+
+    def steps_without_each_view(self, noise: float) -> Array:
+        curve, pull = self.system(noise)
+        return np.linalg.solve(curve - self.curves, (pull - self.pulls)[..., None])[..., 0]
+
+    def held_out_costs(self, noise: float) -> Array:
+        """Each view's squared residuals under a calibration made from the others."""
+        steps = self.steps_without_each_view(noise)
+        change = (steps * ((self.curves @ steps[..., None])[..., 0] - 2 * self.pulls)).sum(axis=1)
+        return np.asarray(np.maximum(self.costs + change, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    sightings: Sightings
+    model: Model
+    estimate: Estimate
+
+    @cached_property
+    def residuals(self) -> Array:
+        return self.estimate.residuals(self.sightings)
+
+    @cached_property
+    def distances(self) -> Array:
+        return distances_of(self.residuals)
+
+    @property
+    def median_px(self) -> float:
+        return float(np.median(self.distances[self.sightings.seen]))
+
+    @cached_property
+    def noise(self) -> float:
+        """The standard deviation of one coordinate of a corner."""
+        unknowns = self.model.basis(len(self.sightings.sizes)).shape[1] + 6 * len(self.sightings.views)
+        spare = max(2 * self.sightings.seen.sum() - unknowns, 1)
+        return max(float(np.sqrt((self.distances**2).sum() / spare)), LEAST_NOISE_PX)
+
+    def linearised(self, model: Model) -> Linearised:
+        """About this fit, for its own model or one with more terms."""
+        sizes = self.sightings.sizes
+        return _linearise(
+            self._reduced, model.basis(len(sizes)), model.prior(sizes, self.estimate), self.estimate
+        )
+
+    @cached_property
+    def _reduced(self) -> Array:
+        """Over all the shared parameters, so that any further term can be tried for next to nothing."""
+        columns = self.model.richest(self.estimate).basis(len(self.sightings.sizes)).any(axis=1)
+        products = self.estimate.products(self.sightings, self.residuals, self.sightings.seen * 1.0, columns)
+        spread = np.eye(len(columns) + 1)[:, np.append(columns, True)]
+        return spread @ _without_poses(products, 0.0)[0] @ spread.T
+
+
+def adjust(sightings: Sightings, model: Model, estimate: Estimate, robust: bool = False) -> Fit:
+    """Least squares; or, if robust, a Cauchy loss that narrows as the fit improves."""
+    basis, prior = model.basis(len(sightings.sizes)), model.prior(sightings.sizes, estimate)
+    columns = np.asarray(basis.any(axis=1))
+    fit, damping = Fit(sightings, model, estimate), 1e-7
+    for _ in range(_MAX_STEPS):
+        loss = _Loss.about(fit, prior, robust)
+        before = loss.of(fit)
+        products = fit.estimate.products(sightings, fit.residuals, loss.weights(fit), columns)
+        while True:
+            reduced, poses = _without_poses(products, damping)
+            curve, pull = _linearise(reduced, basis, prior, fit.estimate, columns).system(loss.noise)
+            step = basis @ np.linalg.solve(curve + damping * np.diag(np.diag(curve)), pull)
+            trial = Fit(sightings, model, fit.estimate.moved(step, poses @ np.append(-step[columns], 1)))
+            gain = before - loss.of(trial)
+            if gain > -1e-9 * before:
+                break
+            damping = max(damping * 30, 1e-6)
+            if damping > 1e4:
+                return fit
+        fit = trial
+        if gain < (2e-3 * before if robust else 0.3 * loss.noise**2) and damping < 1e-4:
+            break
+        damping /= 10
+    return fit
+
+
+@dataclass(frozen=True, eq=False)
+class _Loss:
+    prior: tuple[Array, Array]
+    noise: float
+    width: float | None
+
+    @classmethod
+    def about(cls, fit: Fit, prior: tuple[Array, Array], robust: bool) -> "_Loss":
+        if not robust:
+            return cls(prior, fit.noise, None)
+        by_camera = zip(fit.distances, fit.sightings.seen, strict=True)
+        median = max(LEAST_NOISE_PX, *(float(np.median(each[seen])) for each, seen in by_camera))
+        return cls(prior, median / _RAYLEIGH_MEDIAN, median * _CAUCHY_WIDTH)
+
+    def weights(self, fit: Fit) -> Array:
+        return fit.sightings.seen / (1 + (fit.distances / (self.width or np.inf)) ** 2)
+
+    def of(self, fit: Fit) -> float:
+        squares = fit.distances**2
+        if self.width:
+            squares = self.width**2 * np.log1p(squares / self.width**2)
+        rows, targets = self.prior
+        return float(squares.sum() + self.noise**2 * ((rows @ fit.estimate.shared - targets) ** 2).sum())
+
+
+def _without_poses(products: Array, damping: float) -> tuple[Array, Array]:
+    """The products of the shared columns and the residual alone; and each pose's regression on those."""
+    pose, rest = slice(-7, -1), np.r_[: products.shape[1] - 7, -1]
+    own = products[:, pose, pose] * (1 + (damping + 1e-13) * np.eye(6)) + 1e-12 * np.eye(6)
+    mixed = products[:, pose][:, :, rest]
+    poses = np.linalg.inv(own) @ mixed
+    return products[:, rest[:, None], rest] - mixed.swapaxes(1, 2) @ poses, poses
+
+
+def _linearise(
+    reduced: Array, basis: Array, prior: tuple[Array, Array], at: Estimate, columns: Mask | slice = _ALL
+) -> Linearised:
+    rows, targets = prior
+    ways, held = basis[columns], rows @ basis
+    curves, pulls = ways.T @ reduced[:, :-1, :-1] @ ways, reduced[:, -1, :-1] @ ways
+    return Linearised(curves, pulls, reduced[:, -1, -1], held.T @ held, held.T @ (targets - rows @ at.shared))

@@ -1,0 +1,99 @@
+"""Turns the final fit into a Calibration, or refuses it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fish_calibration.calibration import Calibration
+from fish_calibration.camera import WATERS, Camera
+from fish_calibration.optics import layout
+from fish_calibration.rig import Rig
+from fish_calibration.solve_settings import SolveSettings
+from fish_calibration.solvers.adjustment import Fit
+from fish_calibration.solvers.estimate import BOW, STRETCH
+from fish_calibration.solvers.sightings import Log
+from fish_calibration.solvers.uncertainty import (
+    board_ranges,
+    cameras_of,
+    disagreement,
+    rig_of,
+    with_uncertainty,
+)
+from fish_calibration.volume import errors_by_range, ranges_about, trusted_ranges
+from fish_core.arrays import Array
+from fish_core.errors import CalibrationError
+
+_FOCAL_ALLOWANCE = 5.0  # a lone camera's focal length may be this much less sure than a rig's lengths
+
+
+def outcome(
+    fit: Fit, deviations: Array, rivals: Sequence[Fit], settings: SolveSettings, log: Log
+) -> Calibration:
+    sightings, estimate = fit.sightings, fit.estimate
+    limit = settings.max_length_error_percent / 100
+    if not is_sound(fit):
+        raise sightings.refusal("The views do not pin the cameras down: the best fit is no real camera")
+    poses = np.tile(np.eye(4), (len(sightings.views), 1, 1))
+    poses[:, :3, :3], poses[:, :3, 3] = estimate.rotations, estimate.positions
+    residuals = replace(sightings, pixels=fit.residuals).as_views()
+    calibration = Calibration(
+        cameras_of(fit)[0],
+        sightings.as_views(),
+        list(poses @ sightings.frames),
+        [each.pixels for each in residuals],
+        fit.model.name,
+        log.dropped,
+        [*log.notes, *_board_notes(fit)],
+    )
+    if len(sightings.sizes) == 1:
+        error = float(np.linalg.norm(deviations[:, layout.FX]) / estimate.cameras[0, layout.FX])
+        _require(fit, calibration, "the focal length", error, _FOCAL_ALLOWANCE * limit)
+        return calibration
+    rig = _watered(rig_of(fit), settings)
+    others = [rig_of(rival) for rival in rivals if is_sound(rival)]
+    rig = with_uncertainty(rig, deviations, disagreement(rig, others, estimate))
+    nearest, farthest = board_ranges(estimate)
+    among = [each.typical for each in errors_by_range(rig, np.linspace(nearest, farthest, 3))]
+    _require(fit, calibration, "lengths", float(np.median(among or [np.inf])), limit)
+    errors = errors_by_range(rig, ranges_about(nearest, farthest))
+    return replace(calibration, result=rig, errors=errors, trusted_m=trusted_ranges(errors))
+
+
+def is_sound(fit: Fit) -> bool:
+    """Whether its cameras could exist, and reach nearly all their corners before the distortion folds back."""
+    try:
+        cameras: list[Camera] = cameras_of(fit)
+    except CalibrationError:
+        return False
+    by_camera = zip(cameras, fit.sightings.pixels, fit.sightings.seen, strict=True)
+    return all(np.isnan(camera.rays(pixels[seen])[1]).mean() < 0.01 for camera, pixels, seen in by_camera)
+
+
+def _require(fit: Fit, calibration: Calibration, what: str, error: float, limit: float) -> None:
+    if not error <= limit:
+        doubt = f"{error:.1%}" if error < 1 else "100% or more"
+        raise fit.sightings.refusal(
+            f"The views do not pin the calibration down: it fits them to {calibration.rms_px:.2f} px, but "
+            f"leaves {what} uncertain by {doubt}, and the limit is {100 * limit:g}%"
+        )
+
+
+def _watered(rig: Rig, settings: SolveSettings) -> Rig:
+    guessed = settings.water == "unknown" and rig.left.port is not None
+    return replace(rig, water_index=WATERS.get(settings.water), water_guessed=guessed)
+
+
+def _board_notes(fit: Fit) -> list[str]:
+    modes, board = fit.estimate.modes, fit.estimate.board
+    if modes is None:
+        return []
+    notes = []
+    if bow := np.ptp((modes[..., 2, :] @ board)[fit.sightings.seen.any(axis=0)]):
+        notes.append(f"The board is bowed by {bow * 1e3:.2f} mm, which was allowed for.")
+    if stretch := 2 * np.linalg.norm(board[STRETCH - BOW :]):
+        notes.append(
+            f"The board's squares are {stretch:.2%} out of square, which was allowed for. "
+            "Give the mean of their width and height as their size."
+        )
+    return notes

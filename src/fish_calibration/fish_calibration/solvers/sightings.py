@@ -1,0 +1,114 @@
+"""All views' corners in arrays of one shape, and the record of what was done to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_calibration.calibration import Dropped
+from fish_calibration.camera import Size
+from fish_calibration.coverage import coverage_of
+from fish_calibration.views import View
+from fish_core.arrays import Array
+from fish_core.errors import CalibrationError
+
+Mask = NDArray[np.bool_]
+MIN_CORNERS = 6
+_FLAT = 0.02  # a target that is thinner than this share of its width counts as a plane
+
+
+@dataclass
+class Log:
+    dropped: list[Dropped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """Views are padded to the longest. Each is set about its own middle, and a flat one in z = 0."""
+
+    views: Sequence[View]
+    sizes: Sequence[Size]
+    frames: Array  # (views, 4, 4), from the board as given to `points`
+    points: Array  # (views, N, 3)
+    flat: Mask  # (views,)
+    pixels: Array  # (cameras, views, N, 2), 0 where not seen
+    seen: Mask  # (cameras, views, N)
+
+    @property
+    def shown(self) -> Mask:
+        """(cameras, views)"""
+        return np.asarray(self.seen.any(axis=2))
+
+    def only(self, chosen: Mask) -> "Sightings":
+        """Those views."""
+        views = [view for view, wanted in zip(self.views, chosen, strict=True) if wanted]
+        shapes = self.frames[chosen], self.points[chosen], self.flat[chosen]
+        return Sightings(views, self.sizes, *shapes, self.pixels[:, chosen], self.seen[:, chosen])
+
+    def of_camera(self, side: int) -> "Sightings":
+        one = slice(side, side + 1)
+        alone = replace(self, sizes=self.sizes[one], pixels=self.pixels[one], seen=self.seen[one])
+        return alone.only(self.shown[side])
+
+    def as_views(self) -> list[View]:
+        pixels = np.where(self.seen[..., None], self.pixels, np.nan)
+        return [replace(view, pixels=pixels[:, v, : len(view.points)]) for v, view in enumerate(self.views)]
+
+    def refusal(self, cause: str) -> CalibrationError:
+        return CalibrationError(f"{cause}. {coverage_of(self.as_views(), self.sizes).advice}")
+
+
+def gather(views: Sequence[View], sizes: Sequence[Size], log: Log) -> Sightings:
+    """Leaves out what cannot be used: too few corners, corners in a line, and repeats."""
+    count = max((len(view.points) for view in views), default=0)
+    frames, flat = np.tile(np.eye(4), (len(views), 1, 1)), np.ones(len(views), dtype=bool)
+    points, pixels = np.zeros((len(views), count, 3)), np.zeros((len(sizes), len(views), count, 2))
+    seen = np.zeros(pixels.shape[:3], dtype=bool)
+    firsts: dict[bytes, View] = {}
+    for v, view in enumerate(views):
+        # A repeat adds nothing, but would vouch for its twin when that is left out.
+        if (first := firsts.get(view.pixels.tobytes())) and view.seen.any():
+            log.dropped.append(Dropped(view.name, f"it repeats view {first.name}"))
+            continue
+        firsts[view.pixels.tobytes()] = view
+        rows = slice(len(view.points))
+        for side, found in enumerate(view.seen):
+            if _spreads(view.points[found]) and _spreads(view.pixels[side, found]):
+                seen[side, v, rows] = found
+            elif found.any():
+                log.dropped.append(Dropped(view.name, "it has too few corners, or they lie in a line", side))
+        if seen[:, v].any():
+            frames[v], flat[v] = _frame_of(view.points[view.seen.any(axis=0)])
+            points[v, rows] = np.nan_to_num(view.points @ frames[v, :3, :3].T + frames[v, :3, 3])
+            pixels[:, v, rows] = np.where(seen[:, v, rows, None], view.pixels, 0)
+    return Sightings(views, sizes, frames, points, flat, pixels, seen).only(np.asarray(seen.any(axis=(0, 2))))
+
+
+def _spreads(points: Array) -> bool:
+    if len(points) < MIN_CORNERS:
+        return False
+    extents = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    return bool(extents[1] > _FLAT * extents[0])
+
+
+def _frame_of(points: Array) -> tuple[Array, bool]:
+    middle, frame = (points.min(axis=0) + points.max(axis=0)) / 2, np.eye(4)
+    _, extents, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    flat = bool(extents[2] < _FLAT * extents[0])
+    if flat and np.ptp(points[:, 2]) > _FLAT * np.ptp(points):
+        middle, frame[:3, :3] = points.mean(axis=0), axes * np.linalg.det(axes)
+    frame[:3, 3] = -frame[:3, :3] @ middle
+    return frame, flat
+
+
+def medians(values: Array, seen: Mask) -> Array:
+    """Over the last axis, of those that are seen; infinite where none is."""
+    ordered = np.sort(np.where(seen, values, np.inf), axis=-1)
+    return np.take_along_axis(ordered, seen.sum(axis=-1, keepdims=True) // 2, axis=-1)[..., 0]
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return f"view{'s' if len(names) > 1 else ''} {', '.join(names[:8])}{more}"

@@ -1,0 +1,54 @@
+"""Trial fish through the water that both cameras see, and the error that a rig expects for them."""
+
+import numpy as np
+
+from fish_calibration.calibration import RangeError
+from fish_calibration.optics.rotations import rotation_of
+from fish_calibration.rig import TRUSTED_ERROR, Rig
+from fish_core.arrays import Array
+
+_FISH_SHARE = 0.2  # a trial fish's length, as a share of the picture's width
+_RANGES_M = np.outer([0.01, 0.1, 1, 10], [1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(4)
+
+
+def trial_fish(rig: Rig, ranges: Array, across: int = 9) -> tuple[Array, Array, Array]:
+    """Snouts, tails and ranges, on a grid over the left picture, up to 30 degrees from side-on."""
+    assert rig.left.size and rig.right.size
+    shares = (np.arange(across) + 0.5) / across
+    origins, directions = rig.rays(0, np.stack(np.meshgrid(shares, shares), axis=-1) * rig.left.size)
+    count = np.arange(len(origins))
+    rolls = rotation_of(np.outer(count * 2.4, [0, 0, 1]))[:, :, 0]  # the golden angle spreads them evenly
+    sideways = np.cross(rolls, directions)
+    sideways /= np.linalg.norm(sideways, axis=1, keepdims=True)
+    yaws = np.radians(30) * np.sin(count)[:, None]
+    halves = (sideways * np.cos(yaws) + directions * np.sin(yaws)) * _FISH_SHARE / 2
+    halves *= min(rig.left.size[0] / rig.left.focal[0], 1.0)
+    ends = [
+        (origins + ranges[:, None, None] * (directions + way)).reshape(-1, 3) for way in (halves, -halves)
+    ]
+    seen = np.ones(len(ends[0]), dtype=bool)
+    for side, size in enumerate((rig.left.size, rig.right.size)):
+        for end in ends:
+            seen &= (np.abs(rig.project(side, end) / size - 0.5) < 0.5).all(axis=1)
+    return ends[0][seen], ends[1][seen], np.repeat(ranges, len(origins))[seen]
+
+
+def ranges_about(nearest: float, farthest: float) -> Array:
+    """Round ranges from well before the nearest board to well past the farthest."""
+    ranges: Array = _RANGES_M[(nearest / 2 <= _RANGES_M) & (farthest * 4 >= _RANGES_M)]
+    return ranges
+
+
+def errors_by_range(rig: Rig, ranges: Array) -> list[RangeError]:
+    """For those of the ranges at which the pictures overlap."""
+    snouts, tails, at = trial_fish(rig, ranges)
+    errors = rig.length_error(snouts, tails)
+    return [
+        RangeError(float(each), *np.percentile(errors[at == each], (50, 95)).tolist())
+        for each in np.unique(at)
+    ]
+
+
+def trusted_ranges(errors: list[RangeError]) -> tuple[float, float] | None:
+    trusted = [each.range_m for each in errors if each.typical <= TRUSTED_ERROR]
+    return (trusted[0], trusted[-1]) if trusted else None
