@@ -1,0 +1,153 @@
+"""Passes or fails a rig by how it measures a board, or a bar, whose size is known."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from fish_calibration.boards.settings import CheckSettings
+from fish_calibration.misfits import misses_px
+from fish_calibration.rig import Rig
+from fish_calibration.views import View
+from fish_core.arrays import Array
+from fish_core.errors import CalibrationError
+
+WORST_RATIO = 4.0  # how much further off than the median view's limit any one view may be
+MAX_POINTS = 150  # of a view; all their pairs are measured
+
+
+class Measured(NamedTuple):
+    """One view. Its figures are infinite if its rays do not meet in front of the cameras."""
+
+    name: str
+    range_m: float
+    error: float  # the median of its long chords, relative and signed
+    miss_px: float  # the median gap between the two rays to a point
+
+
+@dataclass(frozen=True)
+class Check:
+    views: list[Measured]
+    error: float  # of the median view
+    miss_px: float
+    faults: list[str]  # why the rig fails, and what to do
+    notes: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+    @property
+    def worst(self) -> Measured:
+        return max(self.views, key=lambda each: abs(each.error))
+
+
+def bar_view(name: str, length_m: float, clicks: Array) -> View:
+    """`clicks` is (two ends, left and right, x and y)."""
+    return View(name, np.array([[0, 0, 0], [length_m, 0, 0]]), clicks.swapaxes(0, 1))
+
+
+def check_views(rig: Rig, views: Sequence[View], limits: CheckSettings | None = None) -> Check:
+    """Nothing is fitted: each view is triangulated as a fish would be."""
+    limits = limits or CheckSettings()
+    shared = [view for view in views if len(view.pixels) == 2 and view.seen.all(axis=0).sum() >= 2]
+    if not shared:
+        raise CalibrationError("No view shows the target to both cameras. Hold it where both see it.")
+    check = _check(rig, shared, limits)
+    if check.faults:
+        other = _check(rig, [View(view.name, view.points, view.pixels[::-1]) for view in shared], limits)
+        if other.passed or (other.miss_px < check.miss_px / 3 and other.error < check.error / 3):
+            fault = "The left and right cameras look swapped: the rig fits them the other way round. Exchange them."
+            return Check(check.views, check.error, check.miss_px, [fault], [])
+    if unused := len(views) - len(shared):
+        check.notes.append(
+            f"Left out {unused} of the {len(views)} views, which the two cameras do not share."
+        )
+    return check
+
+
+def _check(rig: Rig, views: Sequence[View], limits: CheckSettings) -> Check:
+    measured, reordered = [], []
+    for view in views:
+        given = _measure(rig, view)
+        if given.miss_px > limits.max_miss_px or abs(given.error) > 0.1:
+            fitting = (
+                each
+                for each in (_measure(rig, other) for other in _other_orders(view))
+                if abs(each.error) < 0.02
+            )
+            best = min(fitting, key=lambda each: each.miss_px, default=given)
+            if best is not given and best.miss_px <= limits.max_miss_px:
+                given = best
+                reordered.append(view.name)
+        measured.append(given)
+    errors = np.array([each.error for each in measured])
+    # A bar's clicks scatter either way, which is not the rig's fault. A board's many corners do not.
+    is_bar = len(views[0].points) == 2
+    error = float(abs(np.median(errors)) if is_bar else np.median(np.abs(errors)))
+    notes = [f"The cameras counted the points in different orders in {', '.join(reordered)}: reordered."]
+    check = Check(
+        measured, error, float(np.median([each.miss_px for each in measured])), [], notes * bool(reordered)
+    )
+    check.faults.extend(_faults(check, errors, limits))
+    return check
+
+
+def _faults(check: Check, errors: Array, limits: CheckSettings) -> Iterator[str]:
+    limit, again = limits.max_error_percent / 100, "Calibrate again"
+    if not np.isfinite(check.miss_px):
+        yield "The rays do not meet in front of the cameras. Check that the calibration is this rig's."
+        return
+    if check.miss_px > limits.max_miss_px:
+        yield (
+            f"The cameras' rays miss by {check.miss_px:.1f} px, and the limit is {limits.max_miss_px:g}. A camera "
+            f"has moved, or the calibration is another rig's. {again}."
+        )
+    if check.error > limit:
+        bias = float(np.median(errors))
+        if np.median(np.abs(errors - bias)) < 0.1 * abs(bias) and check.miss_px <= limits.max_miss_px:
+            again = "All are off alike: check the target's size and the calibration's units, and then calibrate again"
+        yield (
+            f"Lengths are off by {check.error:.2%}, mostly too {'long' if bias > 0 else 'short'}, and the limit "
+            f"is {limits.max_error_percent:g}%. {again}."
+        )
+    elif abs((worst := check.worst).error) > WORST_RATIO * limit:
+        yield (
+            f"The length in {worst.name} is {off_by(worst.error)}, and the limit for one view is "
+            f"{WORST_RATIO * limits.max_error_percent:g}%. If that view is sound, calibrate again with boards there."
+        )
+
+
+def off_by(error: float) -> str:
+    return f"{error:+.2%}" if np.isfinite(error) else "not measurable"
+
+
+def _measure(rig: Rig, view: View) -> Measured:
+    both = np.flatnonzero(view.seen.all(axis=0))
+    both = both[:: 1 + len(both) // MAX_POINTS]
+    points, misses = rig.triangulate(*view.pixels[:, both])
+    met = np.isfinite(points).all(axis=1)
+    if met.sum() < max(2, len(both) / 2):
+        return Measured(view.name, np.inf, np.inf, np.inf)
+    points, misses = points[met], misses[met]
+    known, found = (np.linalg.norm(each[:, None] - each, axis=2) for each in (view.points[both[met]], points))
+    long = known >= known.max() / 2
+    return Measured(
+        view.name,
+        float(np.linalg.norm(points.mean(axis=0))),
+        float(np.median(found[long] / known[long])) - 1,
+        float(np.median(misses_px(rig, points, misses))),
+    )
+
+
+def _other_orders(view: View) -> Iterator[View]:
+    """With the right camera's points counted from each other corner, where the target looks the same so."""
+    places = view.points - (view.points.min(axis=0) + view.points.max(axis=0)) / 2
+    rounded = (places / np.abs(places).max()).round(3)
+    numbers = {tuple(place): number for number, place in enumerate(rounded.tolist())}
+    for axes, x, y in product(([0, 1, 2], [1, 0, 2]), (1, -1), (1, -1)):
+        order = [numbers.get(tuple(place), -1) for place in (rounded[:, axes] * (x, y, 1)).tolist()]
+        if min(order) >= 0 and order != sorted(order):
+            yield View(view.name, view.points, np.array([view.pixels[0], view.pixels[1, order]]))
