@@ -24,6 +24,9 @@ class Reading:
     paths: tuple[Path, ...]
     notes: tuple[str, ...] = ()  # what was assumed, for the user to see
 
+    def __str__(self) -> str:
+        return f"{self.paths[0].name} ({self.format}, baseline {self.rig.baseline * 1000:.1f} mm)"
+
 
 def read_calibration(settings: ReadSettings, pictures: Size | None = None) -> Rig:
     """Binning and water are applied. `pictures`, a size, chooses among the resolutions of a ZED's file."""

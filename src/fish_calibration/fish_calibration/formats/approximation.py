@@ -45,10 +45,11 @@ class Approximation:
         if self.exact:
             return "The format holds this calibration exactly, so lengths do not change."
         near, far = self.ranges_m
+        worst = f"{self.worst_error:.2%} at worst" if self.worst_error < np.inf else "a few get no length"
         return (
-            f"The format cannot hold this calibration, so the nearest pinholes were fitted. From {near:g} to "
-            f"{far:g} m they change lengths by {self.median_error:.2%} (median), {self.error_95:.2%} "
-            f"(95th percentile) and {self.worst_error:.2%} (at worst)."
+            f"The format cannot hold this calibration, so the nearest pinholes were fitted. From {near:g} "
+            f"to {far:g} m, and within {WIDEST_DEG} degrees of the axis, they change lengths by "
+            f"{self.median_error:.2%} (median) and {self.error_95:.2%} (95th percentile); {worst}."
         )
 
 
@@ -65,7 +66,7 @@ def approximate(rig: Rig, lenses: Lenses, ranges_m: tuple[float, float] = (1.0, 
         return Approximation(Rig(left, right, rig.rotation, rig.translation), True, ranges_m)
     snouts, tails = _fish(rig, ranges_m)
     tries = []
-    for terms in lenses.terms[:2]:
+    for terms in lenses.terms:
         fitted = _fitted(rig, terms, ranges_m)
         ends = [fitted.triangulate(rig.project(0, end), rig.project(1, end))[0] for end in (snouts, tails)]
         ratios = np.linalg.norm(ends[0] - ends[1], axis=1) / np.linalg.norm(snouts - tails, axis=1)

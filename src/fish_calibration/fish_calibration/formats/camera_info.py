@@ -29,7 +29,7 @@ def read(documents: Sequence[Document], settings: ReadSettings) -> Foreign:
 
 
 def rig_of(left: Calibration, right: Calibration) -> Rig:
-    """`Calibration.of` makes each from a message's fields. Binning and regions of interest are not applied."""
+    """`Calibration.of` makes each from a message's fields. Its binning and roi are not applied."""
     found = _foreign(left, right)
     return Rig(found.left, found.right, found.rotation, found.translation)
 
@@ -54,7 +54,7 @@ def _camera(info: Calibration) -> Camera:
 
 
 def infos_of(rig: Rig) -> tuple[Calibration, Calibration]:
-    """For `approximate(rig, ROS).rig`, as CameraInfo holds no port. A vertical rig is rectified vertically."""
+    """Give it `approximate(rig, ROS).rig`: CameraInfo holds no port. A vertical rig stays vertical."""
     (left, left_size), (right, right_size) = ((each, known_size(each)) for each in rig.cameras)
     left_r, right_r, left_p, right_p, *_ = cv2.stereoRectify(
         *_lens(left), *_lens(right), left_size, rig.rotation, rig.translation[:, None]

@@ -1,4 +1,4 @@
-"""SeaGIS CAL's text export: a photogrammetric camera, with y up, z backward, and millimetres on the sensor."""
+"""SeaGIS CAL's text export: a photogrammetric camera, with y up, z backward, and mm on the sensor."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from fish_calibration.read_settings import ReadSettings
 from fish_core.arrays import Array
 from fish_core.errors import CalibrationError
 
-WORST_FIT_PX = 1.0
+MOST_ERROR_PX = (0.5, 4.0)  # over 95% of the picture, and anywhere: the far corners fit worst
 _TO_OPTICAL = np.diag([1.0, -1.0, -1.0])
 
 
@@ -82,22 +82,24 @@ def rig_of(*stations: Station) -> Foreign:
     """The camera that stands further left is the left one, whatever its file is called."""
     left, right = sorted(stations, key=lambda station: station.position[0])
     (left_camera, left_px), (right_camera, right_px) = _camera(left), _camera(right)
+    usual, worst = np.maximum(left_px, right_px)
     note = (
-        f"SeaGIS's lens model was converted to within {max(left_px, right_px):.2f} px. Its conventions are "
-        "inferred: check a few lengths against EventMeasure's, or use fishgauge check-rig."
+        f"SeaGIS's lens model was converted to within {usual:.1f} px ({worst:.1f} in the corners). Its "
+        "conventions are inferred: check a few lengths against EventMeasure's, or run fishgauge check-rig."
     )
     pose = between([left.rotation, right.rotation], [left.position, right.position])
     return Foreign(left_camera, right_camera, *pose, "mm", (note,))
 
 
-def _camera(station: Station) -> tuple[Camera, float]:
-    """Our pinhole, and its largest error on a finer grid than it was fitted to."""
+def _camera(station: Station) -> tuple[Camera, Array]:
+    """Our pinhole, and its errors on a finer grid than it was fitted to."""
     pixels, finer = pixel_grid(station.size, 25), pixel_grid(station.size, 60)
-    camera, _, _ = fit_pinhole(station.directions(pixels), pixels, station.size, terms=12, skewed=True)
-    worst_px = float(np.linalg.norm(camera.project(station.directions(finer)) - finer, axis=1).max())
-    if not worst_px <= WORST_FIT_PX:
+    camera, _, _ = fit_pinhole(station.directions(pixels), pixels, station.size, terms=14, skewed=True)
+    errors = np.linalg.norm(camera.project(station.directions(finer)) - finer, axis=1)
+    lost = np.isnan(errors)  # beyond our model's fold, where a point gets no length rather than a wrong one
+    figures = np.quantile(np.where(lost, 0, errors), [0.95, 1])
+    if lost.mean() > 0.05 or (figures > MOST_ERROR_PX).any():
         raise CalibrationError(
-            f"its lens model cannot be converted to within {WORST_FIT_PX:g} px. "
-            "Calibrate the rig from a board, with fishgauge calibrate."
+            "its lens model cannot be converted closely enough. Calibrate the rig with fishgauge calibrate."
         )
-    return camera, worst_px
+    return camera, figures
