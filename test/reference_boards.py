@@ -3,8 +3,11 @@
 import csv
 from collections import defaultdict
 
+import cv2
 import numpy as np
 
+from fish_calibration.boards.finder import find_board
+from fish_calibration.boards.spec import parse_board
 from fish_calibration.views import View
 
 UNDERWATER_SIZES = [(1920, 1080)] * 2
@@ -60,3 +63,31 @@ def board_lengths(rig, views):
             lengths.append(np.linalg.norm(np.subtract(*view.points[pair])))
     snouts, tails = np.swapaxes(ends, 0, 1)
     return np.linalg.norm(snouts - tails, axis=1) / lengths - 1, snouts, tails
+
+
+def _pictured(lefts, rights, board):
+    board, views = parse_board(board), []
+    for paths in zip(sorted(lefts), sorted(rights), strict=True):
+        pictures = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
+        found = [find_board(board, picture).pixels for picture in pictures]
+        missed = np.full((len(board.points), 2), np.nan)
+        views.append(View(paths[0].stem, board.points, [missed if each is None else each for each in found]))
+    return views, [picture.shape[::-1] for picture in pictures]
+
+
+def opencv_samples(data):
+    """Views and sizes."""
+    folder = data / "boards-opencv"
+    return _pictured(folder.rglob("left*.jpg"), folder.rglob("right*.jpg"), "chessboard:9x6:25mm")
+
+
+def cage(data, scene):
+    folder = data / "cage-scenes" / scene / "boards"
+    return _pictured(folder.glob("left/*.jpg"), folder.glob("right/*.jpg"), "chessboard:9x6:60mm")
+
+
+def cage_lengths(rig, data, scene):
+    """The relative errors of a scene's exactly clicked fish, and their ends."""
+    rows = np.loadtxt(data / "cage-scenes" / scene / "points.csv", delimiter=",", skiprows=1)
+    snouts, tails = (rig.triangulate(rows[:, at : at + 2], rows[:, at + 2 : at + 4])[0] for at in (1, 5))
+    return np.linalg.norm(snouts - tails, axis=1) * 1e3 / rows[:, 9] - 1, snouts, tails

@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 
 from fish_calibration.camera import Camera, Port
@@ -80,3 +81,15 @@ def length_errors(rig, truth, ends):
     """Relative, of what `rig` measures from the pixels that `truth` gives."""
     snouts, tails = (rig.triangulate(truth.project(0, end), truth.project(1, end))[0] for end in ends)
     return np.linalg.norm(snouts - tails, axis=1) / np.linalg.norm(ends[0] - ends[1], axis=1) - 1
+
+
+def plain_opencv(views, size):
+    """As OpenCV's tutorial does it: each camera with five terms, and then both together."""
+    boards = [view.points.astype(np.float32) for view in views]
+    pixels = [[view.pixels[side].astype(np.float32) for view in views] for side in (0, 1)]
+    left, right = (cv2.calibrateCamera(boards, each, size, None, None)[1:3] for each in pixels)
+    found = cv2.stereoCalibrate(boards, *pixels, *left, *right, size, flags=cv2.CALIB_USE_INTRINSIC_GUESS)
+    cameras = (
+        Camera.pinhole(size, k.diagonal()[:2], k[:2, 2], d.ravel()) for k, d in (found[1:3], found[3:5])
+    )
+    return Rig(*cameras, *found[5:7])

@@ -109,6 +109,8 @@ def _camera(entry: dict[str, Any]) -> Camera:
 
 def _rig(document: dict[str, Any]) -> Rig:
     rows, water = document["deviations"], document["water_index"]
+    if not isinstance(guessed := document["water_guessed"], bool):
+        raise ValueError("water_guessed is neither true nor false")
     deviations = None
     if rows is not None:
         deviations = np.array([row.split() for row in rows], dtype=np.float64).reshape(
@@ -121,5 +123,5 @@ def _rig(document: dict[str, Any]) -> Rig:
         document["translation_m"],
         deviations,
         None if water is None else float(water),
-        bool(document["water_guessed"]),
+        guessed,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from fish_core.errors import SettingsError
 from fish_core.settings import Settings, setting
 
 
@@ -28,5 +29,10 @@ class SolveSettings(Settings):
         1.0,
         unit="%",
         within=(0.001, 100),
-        help="Refuse a calibration whose expected length error, where the board was, is greater.",
+        help="Refuse a calibration whose expected length error, at the board's ranges, is greater.",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.model == "flat_port" and self.water == "air":
+            raise SettingsError("A flat port cannot be calibrated in air. Film the board in the water.")

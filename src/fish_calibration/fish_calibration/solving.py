@@ -17,6 +17,7 @@ from fish_core.errors import CalibrationError
 __all__ = ["Calibration", "Dropped", "RangeError", "solve"]
 
 _TARGETS_M = (0.005, 5.0)
+_OFF_CENTRE = 0.12  # of the picture's size
 
 
 def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings | None = None) -> Calibration:
@@ -33,6 +34,8 @@ def _check(views: Sequence[View], sizes: Sequence[Size]) -> None:
         raise CalibrationError("Give one picture size for each camera in the views, and one camera or two.")
     if not any(view.seen.any() for view in views):
         raise CalibrationError(f"There is no view of the board. {coverage_of([], sizes).advice}")
+    if len(sizes) == 2 and all(np.allclose(*view.pixels, atol=0.01, equal_nan=True) for view in views):
+        raise CalibrationError("Left and right show the same corners. Give each camera's own pictures.")
     width = max(np.ptp(view.points[view.seen.any(axis=0)], axis=0).max() for view in views if view.seen.any())
     if not _TARGETS_M[0] <= width < _TARGETS_M[1]:
         raise CalibrationError(
@@ -56,6 +59,12 @@ def _remarks(calibration: Calibration, sizes: Sequence[Size]) -> list[str]:
             f"The right camera lies {-rig.right_position[0] * 1e3:.0f} mm to the LEFT of the left one, so the "
             "two look swapped, or are upside down. The calibration holds for footage in this same order."
         )
+    for camera, size in zip(calibration.cameras, sizes, strict=True):
+        if np.abs(np.divide(camera.centre, size) - 0.5).max() > _OFF_CENTRE:
+            remarks.append(
+                f"A lens's centre is at ({camera.centre[0]:.0f}, {camera.centre[1]:.0f}), far from the middle "
+                f"of {size[0]}x{size[1]} px. Unless the pictures are cropped, check that size."
+            )
     if (coverage := coverage_of(calibration.views, sizes)).lacking:
         remarks.append(f"The calibration could be better. {coverage.advice}")
     return remarks

@@ -12,7 +12,7 @@ _RANGES_M = np.outer([0.01, 0.1, 1, 10], [1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).
 
 
 def trial_fish(rig: Rig, ranges: Array, across: int = 9) -> tuple[Array, Array, Array]:
-    """Snouts, tails and ranges, on a grid over the left picture, up to 30 degrees from side-on."""
+    """Snouts, tails and ranges, on a grid over the left picture, yawed up to 30 degrees."""
     assert rig.left.size and rig.right.size
     shares = (np.arange(across) + 0.5) / across
     origins, directions = rig.rays(0, np.stack(np.meshgrid(shares, shares), axis=-1) * rig.left.size)
@@ -47,6 +47,17 @@ def errors_by_range(rig: Rig, ranges: Array) -> list[RangeError]:
         RangeError(float(each), *np.percentile(errors[at == each], (50, 95)).tolist())
         for each in np.unique(at)
     ]
+
+
+def central_error(rig: Rig, nearest: float, farthest: float) -> float:
+    """The median between those ranges, over the half of the shared view that is nearest the pictures' middles."""
+    snouts, tails, _ = trial_fish(rig, np.linspace(nearest, farthest, 3), across=12)
+    if not len(snouts):
+        return np.inf
+    sides = enumerate(rig.cameras)
+    places = [rig.project(side, (snouts + tails) / 2) / np.array(camera.size) for side, camera in sides]
+    outward = np.abs(np.hstack(places) - 0.5).max(axis=1)
+    return float(np.median(rig.length_error(snouts, tails)[outward <= np.median(outward)]))
 
 
 def trusted_ranges(errors: list[RangeError]) -> tuple[float, float] | None:

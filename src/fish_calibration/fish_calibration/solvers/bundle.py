@@ -8,7 +8,7 @@ from fish_calibration.calibration import Calibration
 from fish_calibration.camera import MODELS, Size
 from fish_calibration.solve_settings import SolveSettings
 from fish_calibration.solvers.adjustment import Fit, adjust
-from fish_calibration.solvers.choice import MIN_VIEWS, grown, held_out_px, simplest_good
+from fish_calibration.solvers.choice import MIN_VIEWS, beats, grown, held_out_px, simplest_good
 from fish_calibration.solvers.estimate import with_board_modes
 from fish_calibration.solvers.models import Model, recast
 from fish_calibration.solvers.outcome import is_sound, outcome
@@ -19,7 +19,7 @@ from fish_calibration.solvers.uncertainty import scatter
 from fish_calibration.views import View
 
 _ANY_LENS = Model("fisheye").plus("aspect")
-_RIVAL_WITHIN = 1.1  # a model whose held-out error is within this factor of the chosen one's could be right
+_ROUGH_PX = 1.0  # how far off that model may leave a good view
 
 
 def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings) -> Calibration:
@@ -30,43 +30,30 @@ def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings)
             f"A flat board needs at least {MIN_VIEWS} usable views, and there are {count}"
         )
     rough = rough_fit(sightings, _ANY_LENS, partial(first_guess, settings=settings), log)
-    rough = without_bad_views(rough, log)
+    rough = without_bad_views(rough, log, _ROUGH_PX)
     start = with_board_modes(rough.estimate, rough.sightings)
 
     good = good_corners(rough)
-    ladders = [
-        grown(adjust(good, Model(each), recast(start, each, settings))) for each in _families(settings)
-    ]
-    tops = [ladder[-1] for ladder in ladders]
-    chosen = simplest_good([fit for fit in tops if is_sound(fit)] or tops)
-    fit = _screened_anew(rough.sightings, chosen)
-    log.dropped += dropped_corners(rough.sightings, fit)
+    families = [each for each in MODELS if each != "flat_port" or settings.water != "air"]
+    ladders = {each: grown(adjust(good, Model(each), recast(start, each, settings))) for each in families}
+    tops = [ladder[-1] for ladder in ladders.values()]
+    best = simplest_good([fit for fit in tops if is_sound(fit)] or tops)
+    chosen = best if settings.model == "auto" else ladders[settings.model][-1]
+    if beats(best, chosen):
+        log.notes.append(f"The {best.model.family} model does better on views that are left out of the fit.")
+    fit = _screened_anew(rough.sightings, chosen, log)
 
-    calibration = outcome(fit, scatter(fit, fit.model.richest(start)), _rivals(chosen, tops), settings, log)
-    tried = [each for ladder in ladders for each in ladder if len(good.views) >= MIN_VIEWS]
+    rivals = [each for each in tops if each is not chosen and not beats(chosen, each)]
+    calibration = outcome(fit, scatter(fit), rivals, settings, log)
+    tried = [each for ladder in ladders.values() for each in ladder if len(good.views) >= MIN_VIEWS]
     return replace(calibration, held_out_px={each.model.name: held_out_px(each) for each in tried})
 
 
-def _families(settings: SolveSettings) -> Sequence[str]:
-    if settings.model != "auto":
-        return [settings.model]
-    return [each for each in MODELS if each != "flat_port" or settings.water != "air"]
-
-
-def _screened_anew(sightings: Sightings, fit: Fit) -> Fit:
-    """The rough model took some good corners for bad, and hid some bad ones."""
-    for _ in range(3):
-        good = good_corners(Fit(sightings, fit.model, fit.estimate))
-        if (good.seen == fit.sightings.seen).all():
-            break
-        fit = adjust(good, fit.model, fit.estimate)
+def _screened_anew(sightings: Sightings, chosen: Fit, log: Log) -> Fit:
+    """The rough model took some good corners for bad, and hid some bad corners and views."""
+    fit = without_bad_views(adjust(sightings, chosen.model, chosen.estimate, robust=True), log)
+    everything = fit.sightings
+    for _ in range(2):
+        fit = adjust(good_corners(Fit(everything, fit.model, fit.estimate)), fit.model, fit.estimate)
+    log.dropped += dropped_corners(everything, fit)
     return fit
-
-
-def _rivals(chosen: Fit, tops: Sequence[Fit]) -> list[Fit]:
-    """Each family with all its terms, if the views do not rule it out."""
-    if len(chosen.sightings.sizes) == 1 or len(chosen.sightings.views) < MIN_VIEWS:
-        return []
-    bound = _RIVAL_WITHIN * held_out_px(chosen)
-    close = [fit for fit in tops if held_out_px(fit) <= bound]
-    return [adjust(fit.sightings, fit.model.richest(fit.estimate), fit.estimate) for fit in close]

@@ -43,9 +43,13 @@ def grown(fit: Fit) -> list[Fit]:
 def simplest_good(fits: Iterable[Fit]) -> Fit:
     chosen, *others = sorted(fits, key=lambda fit: fit.model.basis(1).shape[1])
     for fit in others:
-        if len(fit.sightings.views) >= MIN_VIEWS and _gain(held_out(chosen), held_out(fit)):
+        if beats(fit, chosen):
             chosen = fit
     return chosen
+
+
+def beats(one: Fit, other: Fit) -> bool:
+    return len(one.sightings.views) >= MIN_VIEWS and _gain(held_out(other), held_out(one)) > 0
 
 
 def _gain(before: Array, after: Array) -> float:

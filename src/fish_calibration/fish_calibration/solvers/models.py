@@ -117,7 +117,7 @@ def plain_camera(family: str, focal: float, centre: Array, settings: SolveSettin
     camera = np.zeros(layout.LENGTH)
     camera[layout.KIND], camera[layout.FOLD] = MODELS.index(family), _NO_FOLD
     if family == "flat_port":
-        index = 1.0 if settings.water == "air" else WATERS.get(settings.water, WATERS["salt"])
+        index = WATERS.get(settings.water, WATERS["salt"])
         camera[DISTANCE:TILT_X] = _PORT_DISTANCE_M, settings.glass_mm / 1e3, settings.glass_index, index
         focal /= index
     camera[: layout.SKEW] = focal, focal, *centre

@@ -20,7 +20,7 @@ from fish_calibration.solvers.uncertainty import (
     rig_of,
     with_uncertainty,
 )
-from fish_calibration.volume import errors_by_range, ranges_about, trusted_ranges
+from fish_calibration.volume import central_error, errors_by_range, ranges_about, trusted_ranges
 from fish_core.arrays import Array
 from fish_core.errors import CalibrationError
 
@@ -54,8 +54,7 @@ def outcome(
     others = [rig_of(rival) for rival in rivals if is_sound(rival)]
     rig = with_uncertainty(rig, deviations, disagreement(rig, others, estimate))
     nearest, farthest = board_ranges(estimate)
-    among = [each.typical for each in errors_by_range(rig, np.linspace(nearest, farthest, 3))]
-    _require(fit, calibration, "lengths", float(np.median(among or [np.inf])), limit)
+    _require(fit, calibration, "lengths", central_error(rig, nearest, farthest), limit)
     errors = errors_by_range(rig, ranges_about(nearest, farthest))
     return replace(calibration, result=rig, errors=errors, trusted_m=trusted_ranges(errors))
 

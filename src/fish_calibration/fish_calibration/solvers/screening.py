@@ -14,8 +14,9 @@ from fish_calibration.solvers.models import Model
 from fish_calibration.solvers.sightings import Log, Mask, Sightings, medians
 from fish_core.errors import CalibrationError
 
-_BAD_VIEW, _BAD_VIEW_PX = 5.0, 0.5  # a bad view's median residual is above this many usual ones, and this
+_BAD_VIEW, _BAD_VIEW_PX = 5.0, 0.25  # a bad view's median residual is above this many usual ones, and this
 _BAD_CORNER, _BAD_CORNER_PX = 4.5, 0.1  # likewise; Gaussian noise gets there once in a million corners
+_UNPAIRED_PX = 1.5
 _NO_BOARD = 0.03  # a median residual of this share of a board's radius in the picture is no fit at all
 
 
@@ -44,7 +45,7 @@ def rough_fit(sightings: Sightings, model: Model, guess: Callable[[Sightings], E
     fit = adjust(sightings, model, estimate, robust=True)
     if len(apart) > 1:
         paired = medians(fit.distances, sightings.seen).max(axis=0)[sightings.shown.all(axis=0)]
-        if (paired > max(_BAD_VIEW * alone_px, 3 * _BAD_VIEW_PX)).mean() >= 0.5:
+        if (paired > max(_BAD_VIEW * alone_px, _UNPAIRED_PX)).mean() >= 0.5:
             raise CalibrationError(
                 f"Each camera fits its own views to {alone_px:.2f} px, but together they are "
                 f"{np.median(paired):.1f} px off, so left and right do not show the same moments. "
@@ -53,11 +54,11 @@ def rough_fit(sightings: Sightings, model: Model, guess: Callable[[Sightings], E
     return fit
 
 
-def without_bad_views(fit: Fit, log: Log) -> Fit:
+def without_bad_views(fit: Fit, log: Log, least_px: float = _BAD_VIEW_PX) -> Fit:
     sightings = fit.sightings
     off = np.where(sightings.shown, medians(fit.distances, sightings.seen), 0).max(axis=0)
     usual = np.median(off)
-    bad = off > max(_BAD_VIEW * usual, _BAD_VIEW_PX)
+    bad = off > max(_BAD_VIEW * usual, least_px)
     for v in np.flatnonzero(bad):
         cause = ": the board moved, or the pictures are not a pair" if sightings.shown[:, v].sum() > 1 else ""
         reason = f"it is {off[v]:.1f} px off where {usual:.2f} is usual{cause}"

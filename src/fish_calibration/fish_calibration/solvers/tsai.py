@@ -19,7 +19,7 @@ from fish_calibration.solvers.outcome import outcome
 from fish_calibration.solvers.screening import rough_fit, without_bad_views
 from fish_calibration.solvers.sightings import Log, Sightings, gather
 from fish_calibration.solvers.starting import right_handed
-from fish_calibration.solvers.uncertainty import scatter
+from fish_calibration.solvers.uncertainty import scatter_of
 from fish_calibration.views import View
 from fish_core.arrays import Array
 from fish_core.errors import CalibrationError, SettingsError
@@ -44,7 +44,7 @@ def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings)
     model = Model("pinhole") if sightings.flat.all() else Model("pinhole").plus("aspect")
     rough = without_bad_views(rough_fit(sightings, model, partial(_guess, settings=settings), log), log)
     fit = adjust(rough.sightings, model, rough.estimate)
-    return replace(outcome(fit, scatter(fit, model), [], settings, log), model="tsai")
+    return replace(outcome(fit, scatter_of(fit, model)[0], [], settings, log), model="tsai")
 
 
 def two_stages(points: Sequence[Array], pixels: Sequence[Array], centre: Array) -> TsaiCamera:

@@ -8,7 +8,7 @@ import numpy as np
 from fish_calibration.camera import Camera
 from fish_calibration.optics import layout
 from fish_calibration.rig import Rig
-from fish_calibration.solvers.adjustment import Fit
+from fish_calibration.solvers.adjustment import Fit, Linearised
 from fish_calibration.solvers.choice import MIN_VIEWS
 from fish_calibration.solvers.estimate import Estimate
 from fish_calibration.solvers.models import Model
@@ -30,8 +30,20 @@ def board_ranges(estimate: Estimate) -> tuple[float, float]:
     return float(ranges.min()), float(ranges.max())
 
 
-def scatter(fit: Fit, model: Model) -> Array:
-    """Deviations (k, RIG_PARAMETERS) of the fit, were all of `model`'s terms unknown.
+def scatter(fit: Fit) -> Array:
+    """Deviations (k, RIG_PARAMETERS), allowing for the terms that the model leaves out.
+
+    The views could not show those terms, which does not prove them 0. They count by half if the residuals
+    are like plain noise, and in full the further the views' disagreement exceeds that.
+    """
+    own, _ = scatter_of(fit, fit.model)
+    richest, noise = scatter_of(fit, fit.model.richest(fit.estimate))
+    faith = (fit.noise / noise) ** 2 / 2
+    return np.vstack([own * np.sqrt(faith), richest * np.sqrt(1 - faith)])
+
+
+def scatter_of(fit: Fit, model: Model) -> tuple[Array, float]:
+    """The deviations if `model`'s terms are the unknowns, and the noise that would explain them.
 
     Real corners err together, a view at a time, so their count overstates what they tell. A jackknife over
     the views sees that, but is itself noisy. It is averaged with the usual covariance, scaled to match it.
@@ -39,42 +51,45 @@ def scatter(fit: Fit, model: Model) -> Array:
     linear, noise, count = fit.linearised(model), fit.noise, len(fit.sightings.views)
     jackknife = np.empty((0, len(linear.prior_pull)))
     if count >= MIN_VIEWS:
-        steps = linear.steps_without_each_view(noise)
-        jackknife = (steps - steps.mean(axis=0)) * np.sqrt((count - 1) / count)
+        jackknife = _jackknife(linear, noise)
         curve, total = linear.system(noise)[0], linear.curves.sum(axis=0)
         determined = np.trace(np.linalg.solve(curve, total))
         # Each view is weighed by what the others know, or the one view that reaches a corner would dominate.
         moved = np.einsum("vi,vij,vj->", jackknife, total - linear.curves, jackknife)
         noise = max(noise, np.sqrt(moved / determined))
-        steps = linear.steps_without_each_view(noise)
-        jackknife = (steps - steps.mean(axis=0)) * np.sqrt((count - 1) / count)
+        jackknife = _jackknife(linear, noise)
     curve = linear.system(noise)[0]
     scale = np.sqrt(np.diag(curve))
     sizes, ways = np.linalg.eigh(curve / np.outer(scale, scale))
     usual = noise * (ways / np.sqrt(np.maximum(sizes, 1e-15))).T / scale
     deviations = np.vstack([usual, jackknife]) / np.sqrt(2) if len(jackknife) else usual
-    return (deviations @ model.basis(len(fit.sightings.sizes)).T)[:, : layout.RIG_PARAMETERS]
+    return (deviations @ model.basis(len(fit.sightings.sizes)).T)[:, : layout.RIG_PARAMETERS], noise
+
+
+def _jackknife(linear: Linearised, noise: float) -> Array:
+    steps = linear.steps_without_each_view(noise)
+    return np.asarray((steps - steps.mean(axis=0)) * np.sqrt(1 - 1 / len(steps)))
 
 
 def disagreement(rig: Rig, rivals: Sequence[Rig], estimate: Estimate) -> Array:
     """For each rival, the change in the rig's own parameters that alters lengths as the rival does."""
+    if not rivals:
+        return np.empty((0, layout.RIG_PARAMETERS))
     snouts, tails, _ = trial_fish(rig, ranges_about(*board_ranges(estimate))[::2], across=8)
     stretch = rig.length_jacobian(snouts, tails)
     scale = np.linalg.norm(stretch, axis=0) + 1e-12
     pixels = [[rig.project(side, end) for side in (0, 1)] for end in (snouts, tails)]
-    changes = np.empty((len(snouts), len(rivals)))
-    for column, rival in zip(changes.T, rivals, strict=True):
-        chords = rival.triangulate(*pixels[0])[0] - rival.triangulate(*pixels[1])[0]
-        column[:] = np.log(np.linalg.norm(chords, axis=1) / np.linalg.norm(snouts - tails, axis=1))
     deviations = np.zeros((len(rivals), layout.RIG_PARAMETERS))
-    for row, change in zip(deviations, changes.T, strict=True):
+    for row, rival in zip(deviations, rivals, strict=True):
+        chords = rival.triangulate(*pixels[0])[0] - rival.triangulate(*pixels[1])[0]
+        change = np.log(np.linalg.norm(chords, axis=1) / np.linalg.norm(snouts - tails, axis=1))
         known = np.isfinite(change)
         if known.any():
             # The rim of the pictures, where lenses are extrapolated wildly, must not rule the middle.
             weights = 1 / np.hypot(change[known], 3 * np.median(np.abs(change[known])) + 1e-9)
             rows = stretch[known] / scale * weights[:, None]
             row[:] = np.linalg.lstsq(rows, change[known] * weights, 1e-3)[0] / scale
-    return deviations / np.sqrt(max(len(rivals), 1))
+    return deviations / np.sqrt(len(rivals))
 
 
 def with_uncertainty(rig: Rig, *deviations: Array) -> Rig:

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fish_calibration.solving import solve
+from fish_core.errors import CalibrationError
+from rigs import PINHOLE, PORTED, SIZE, board_views, fish_at, length_errors, noisy, rig_of
+
+SIZES = [SIZE, SIZE]
+
+
+def unsteady(views, seed):
+    """Each picture shifts and shears a little as a whole, as when the board moves under a rolling shutter."""
+    rng, moved = np.random.default_rng(seed), []
+    for view in noisy(views, 0.05, seed):
+        about = view.pixels - view.pixels.mean(axis=1, keepdims=True)
+        change = rng.normal(0, 0.1, (2, 1, 2)) + about @ rng.normal(0, 5e-4, (2, 2, 2))
+        moved.append(replace(view, pixels=view.pixels + change))
+    return moved
+
+
+@pytest.mark.parametrize(
+    "camera, spoil",
+    [(PINHOLE, noisy), (PORTED, noisy), (PINHOLE, unsteady)],
+    ids=["pinhole", "port", "correlated errors"],
+)
+def test_stated_error_matches_the_scatter_of_repeated_solves(camera, spoil):
+    truth = rig_of(camera)
+    views = board_views(truth)
+
+    rigs = [solve(spoil(views, seed=seed), SIZES).result for seed in range(20)]
+
+    for range_m in (1.5, 4.0):
+        fish = fish_at(truth, range_m)
+        found = np.mean([length_errors(rig, truth, fish) ** 2 for rig in rigs], axis=0)
+        stated = np.mean([rig.length_error(*fish) ** 2 for rig in rigs], axis=0)
+        assert 0.85 < np.median(np.sqrt(stated / found)) < 1.8
+
+
+@pytest.mark.parametrize("cameras", [1, 2])
+def test_boards_that_all_face_the_camera_are_refused_despite_a_low_rms(cameras):
+    truth = rig_of(meet_m=1e3)
+    views = noisy(board_views(truth, ranges=(2.9, 3.0), tilt=0.01))
+
+    with pytest.raises(CalibrationError, match=r"fits them to 0\.14 px.*Add views with the board tilted"):
+        solve([replace(view, pixels=view.pixels[:cameras]) for view in views], SIZES[:cameras])
+
+
+def test_lengths_are_trusted_well_past_the_boards_but_not_for_ever():
+    truth = rig_of()
+
+    calibration = solve(noisy(board_views(truth), 0.2), SIZES)
+
+    assert calibration.result.trusts(*fish_at(truth, 5.0)).mean() > 0.95
+    assert calibration.result.trusts(*fish_at(truth, 200.0)).mean() < 0.05
+    assert calibration.trusted_m[1] >= 6
+    assert calibration.errors[-1].typical > 2 * min(each.typical for each in calibration.errors)
