@@ -26,7 +26,7 @@ class PairingSettings(Settings):
         0.0, unit="ppm", within=(-5000, 5000), help="How fast that offset grows: 100 is 6 ms a minute."
     )
     synchronised: bool = setting(
-        False, help="Trust the times, after any offset, and do not check them against the pictures."
+        False, help="Take the times, after any offset, as exact. By default the pictures correct them."
     )
 
 

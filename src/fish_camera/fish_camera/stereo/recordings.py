@@ -24,7 +24,7 @@ LEAD_IN_NS = NS_PER_S // 2  # read before a start, so that its first pair is the
 
 
 class Recordings:
-    """A `StereoSource`. `start_ns` is when the right recording starts on a clock that the two share."""
+    """A `StereoSource`. If the two share a clock, `start_ns` is how much later the right one starts on it."""
 
     stills = False
 
@@ -32,22 +32,26 @@ class Recordings:
         self,
         sides: tuple[Source, Source],
         settings: PairingSettings,
-        start_ns: int = 0,
+        start_ns: int | None = None,
         warnings: tuple[str, ...] = (),
     ) -> None:
         self.sides, self.settings, self._start_ns, self.warnings = sides, settings, start_ns, warnings
         stated = RightClock.of(settings)
-        self.clocks = (RightClock(), replace(stated, offset_ns=stated.offset_ns + start_ns))
+        self.clocks = (RightClock(), replace(stated, offset_ns=stated.offset_ns + (start_ns or 0)))
         self._pairer, self._reached = self._new_pairer(), list[Side]()
 
     @property
     def paths(self) -> tuple[Path, Path]:
         return self.sides[0].path, self.sides[1].path
 
+    @property
+    def share_a_clock(self) -> bool:
+        return self._start_ns is not None
+
     def retimed(self, offset_ms: float, drift_ppm: float) -> "Recordings":
-        """With these settings in place of its own, and without its doubts about the stamps."""
+        """With these settings in place of its own. They settle any doubt about a shared clock's stamps."""
         settings = replace(self.settings, offset_ms=offset_ms, drift_ppm=drift_ppm)
-        return Recordings(self.sides, settings, self._start_ns)
+        return Recordings(self.sides, settings, self._start_ns, () if self.share_a_clock else self.warnings)
 
     def fingerprint(self) -> str:
         return digest(side.fingerprint().encode() for side in self.sides)
