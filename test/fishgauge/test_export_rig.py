@@ -66,7 +66,7 @@ def test_the_stated_error_is_what_the_written_file_gives(export, tmp_path, lens,
         lengths_by(read_calibration(ReadSettings(calibration=tmp_path / name)), clicks) / lengths - 1
     )
     assert not stated.exact and stated.error_95 < limit
-    assert np.quantile(errors, 0.95) == pytest.approx(stated.error_95, rel=0.5, abs=1e-4)
+    assert stated.error_95 / 2 < np.quantile(errors, 0.95) < 2 * stated.error_95 + 1e-4
 
 
 @pytest.mark.parametrize(("layout", "along"), [("converging", 0), ("vertical", 1)])

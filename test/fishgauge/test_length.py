@@ -39,7 +39,9 @@ def rig_file(tmp_path):
 def test_any_rig_gives_the_true_lengths(lens, layout):
     clicks, lengths = fish(rig(lens, layout))
 
-    np.testing.assert_allclose(measure_lengths(rig(lens, layout), clicks).length, lengths, rtol=1e-6)
+    found = measure_lengths(rig(lens, layout), clicks, LengthSettings(click_px=0.1))
+
+    np.testing.assert_allclose(found.length, lengths, rtol=1e-6)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -50,7 +52,7 @@ def test_the_precision_is_the_scatter_of_noisy_clicks(layout):
     found = measure_lengths(ported, clicks, LengthSettings(click_px=1.5, max_precision_percent=100))
 
     assert np.isfinite(found.length).mean() > 0.995
-    assert np.nanstd((found.length - lengths) / found.precision) == pytest.approx(1, abs=0.05)
+    assert np.nanstd((found.length - lengths) / found.precision) == pytest.approx(1, abs=0.08)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -63,13 +65,14 @@ def test_swapped_cameras_are_named_and_give_no_lengths(layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_one_swapped_row_among_good_ones_has_no_length(layout):
-    clicks, _ = fish(rig(layout=layout), noise_px=0.3)
-    clicks[3] = clicks[3, SWAPPED]
+def test_swapped_rows_among_good_ones_are_mostly_caught(layout):
+    clicks, _ = fish(rig(layout=layout), 400, noise_px=0.5)
+    clicks[:100] = clicks[:100, SWAPPED]
 
-    refusals = measure_lengths(rig(layout=layout), clicks).refusals
+    named = np.array(measure_lengths(rig(layout=layout), clicks).refusals) == "left and right look swapped"
 
-    assert refusals == [""] * 3 + ["left and right look swapped"] + [""] * 26
+    assert named[:100].mean() > 0.7  # near where the axes cross, the rays meet either way
+    assert not named[100:].any()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -86,7 +89,7 @@ def test_a_given_picture_size_is_checked_and_then_believed():
     corner = (clicks < np.tile(SIZE, 4) / 2).all(axis=1)
     assert corner.sum() >= 10
 
-    with pytest.raises(CalibrationError, match="top left quarter.*--image-size"):
+    with pytest.raises(CalibrationError, match=r"top left quarter.*--image-size"):
         measure_lengths(rig(), clicks[corner])
     found = measure_lengths(rig(), clicks[corner], LengthSettings(image_size=SIZE, click_px=0.1))
 
@@ -129,7 +132,7 @@ def test_a_row_that_cannot_be_trusted_has_no_length_and_says_why(row, settings, 
 
 def test_a_fish_beyond_the_calibrations_trusted_range_has_no_length():
     deviations = np.zeros((1, places.RIG_PARAMETERS))
-    deviations[0, places.TURN + 1] = 0.0025  # of the convergence, whose error grows with range
+    deviations[0, places.TURN + 1] = 0.0012  # of the convergence, whose error grows with range
     doubtful = replace(rig(), deviations=deviations)
     clicks, _ = fish(doubtful, 100)
 

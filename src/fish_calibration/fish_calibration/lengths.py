@@ -57,9 +57,10 @@ def _measure(rig: Rig, clicks: Array, limits: LengthSettings) -> tuple[Array, li
     error = rig.length_error(snouts, tails)
     reach = np.linalg.norm(snouts + tails, axis=1) / 2
     rms = misses.reshape(-1, 2).max(axis=1)
+    blank = (np.abs(clicks).sum(axis=3) == 0).any(axis=(1, 2))  # many tools write 0, 0 for no click
     outside = (clicks < -1).any(axis=(1, 2, 3)) | (misfits.beyond_edges(rig, clicks) > 0)
     faults = {  # the first that holds is given
-        "a point is missing": np.isnan(clicks).any(axis=(1, 2, 3)) | (~clicks.any(axis=3)).any(axis=(1, 2)),
+        "a point is missing": np.isnan(clicks).any(axis=(1, 2, 3)) | blank,
         "a point is outside the picture": outside,
         "a point is beyond the lens model": np.isnan(rms),
         "left and right look swapped": _swapped(rig, clicks, miss_px),

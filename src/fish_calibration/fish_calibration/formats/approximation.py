@@ -79,12 +79,12 @@ def approximate(rig: Rig, lenses: Lenses, ranges_m: tuple[float, float] = (1.0, 
 
 def _as_held(camera: Camera, lenses: Lenses) -> Camera | None:
     known_size(camera)
-    used = np.trim_zeros(list(camera.distortion), "b")
+    used = len(np.trim_zeros(np.array(camera.distortion), "b"))
     allowed = {"pinhole": lenses.terms, "fisheye": (4,) * lenses.fisheye}.get(camera.model, ())
-    terms = next((count for count in allowed if count >= len(used)), None)
+    terms = next((count for count in allowed if count >= used), None)
     if terms is None or camera.skew:
         return None
-    return replace(camera, distortion=(*used, *[0.0] * (terms - len(used))))
+    return replace(camera, distortion=(*camera.distortion, *[0.0] * terms)[:terms])
 
 
 def _fitted(rig: Rig, terms: int, ranges_m: tuple[float, float]) -> Rig:

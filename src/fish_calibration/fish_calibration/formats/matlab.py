@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from fish_calibration.camera import Camera
 from fish_calibration.formats.document import Document, numbers
 from fish_calibration.formats.foreign import Foreign, camera_from_matrix, one_camera
@@ -42,6 +44,6 @@ def _camera(fields: dict[str, Any]) -> Camera:
         matrix = numbers(fields, "IntrinsicMatrix", 9).reshape(3, 3).T
     matrix[:2, 2] -= 1
     k1, k2, *higher = numbers(fields, "RadialDistortion", 2, 3, 6)
-    shape = numbers(fields, "ImageSize", 0, 2) if "ImageSize" in fields else ()
+    shape = numbers(fields, "ImageSize", 0, 2) if "ImageSize" in fields else np.empty(0)
     size = (int(shape[1]), int(shape[0])) if len(shape) else None
     return camera_from_matrix(size, matrix, [k1, k2, *numbers(fields, "TangentialDistortion", 2), *higher])

@@ -38,7 +38,7 @@ class Station(NamedTuple):
         outward = np.polyval([*self.radial[::-1], 0], r2)
         dx = x * outward + p1 * (r2 + 2 * x * x) + 2 * p2 * x * y + measured @ self.affine
         dy = y * outward + p2 * (r2 + 2 * y * y) + 2 * p1 * x * y
-        return np.column_stack([x - dx, y - dy, np.full_like(x, -self.focal)]) @ _TO_OPTICAL
+        return np.column_stack([x - dx, dy - y, np.full_like(x, self.focal)])
 
     @property
     def rotation(self) -> Array:

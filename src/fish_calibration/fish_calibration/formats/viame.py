@@ -18,7 +18,7 @@ def recognises(document: Document) -> bool:
 
 
 def read(documents: Sequence[Document], settings: ReadSettings) -> Foreign:
-    fields = {"k3_left": 0, "k3_right": 0} | documents[0].fields
+    fields: dict[str, Any] = {"k3_left": 0, "k3_right": 0} | documents[0].fields
     size = None
     if fields.get("image_width") and fields.get("image_height"):
         size = int(number(fields, "image_width")), int(number(fields, "image_height"))
