@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 import numpy as np
-from scipy.io.matlab import loadmat, varmats_from_mat
+from scipy.io import loadmat
 
 OBJECTS = "__objects__"
 _BLOCK = "__function_workspace__"
@@ -24,8 +24,8 @@ def read_variables(content: bytes) -> dict[str, Any]:
 
 def _objects(block: bytes) -> list[dict[str, Any]]:
     """The block is a MAT file without its header. It holds an index, a gap, and then the values."""
-    first = varmats_from_mat(io.BytesIO(b"MATLAB".ljust(124) + block[:4] + block[8:]))[0][1]
-    systems = loadmat(first)[_BLOCK]
+    first_ends = 16 + int.from_bytes(block[12:16], "little")  # a second variable would hide the first
+    systems = loadmat(io.BytesIO(b"MATLAB".ljust(124) + block[:4] + block[8:first_ends]))[_BLOCK]
     if "MCOS" not in (systems.dtype.names or ()):
         return []
     index, _, *values = systems["MCOS"][0, 0].item()[-1].ravel()
