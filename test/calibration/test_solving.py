@@ -234,6 +234,7 @@ REFUSALS = {
     "at least 4 usable views": VIEWS[:2],
     "there are 0": every(lambda v: View(v.name, v.points[:9], v.pixels[:, :9])),
     "no view": [],
+    "the limit is 200000": VIEWS * 200,
 }
 
 

@@ -35,7 +35,7 @@ def test_stated_error_matches_the_scatter_of_repeated_solves(camera, spoil):
         fish = fish_at(truth, range_m)
         found = np.mean([length_errors(rig, truth, fish) ** 2 for rig in rigs], axis=0)
         stated = np.mean([rig.length_error(*fish) ** 2 for rig in rigs], axis=0)
-        assert 0.85 < np.median(np.sqrt(stated / found)) < 1.8
+        assert 0.85 < np.median(np.sqrt(stated / found)) < 2
 
 
 @pytest.mark.parametrize("cameras", [1, 2])

@@ -16,6 +16,7 @@ from fish_core.errors import CalibrationError
 
 __all__ = ["Calibration", "Dropped", "RangeError", "solve"]
 
+MAX_CORNERS = 200_000
 _TARGETS_M = (0.005, 5.0)
 _OFF_CENTRE = 0.12  # of the picture's size
 
@@ -34,6 +35,10 @@ def _check(views: Sequence[View], sizes: Sequence[Size]) -> None:
         raise CalibrationError("Give one picture size for each camera in the views, and one camera or two.")
     if not any(view.seen.any() for view in views):
         raise CalibrationError(f"There is no view of the board. {coverage_of([], sizes).advice}")
+    if (count := len(views) * max(len(view.points) for view in views)) > MAX_CORNERS:
+        raise CalibrationError(
+            f"{len(views)} views make {count} corners, and the limit is {MAX_CORNERS}. Keep 30 to 100 varied views."
+        )
     if len(sizes) == 2 and all(np.allclose(*view.pixels, atol=0.01, equal_nan=True) for view in views):
         raise CalibrationError("Left and right show the same corners. Give each camera's own pictures.")
     width = max(np.ptp(view.points[view.seen.any(axis=0)], axis=0).max() for view in views if view.seen.any())

@@ -1,18 +1,19 @@
 """Levenberg-Marquardt over the shared parameters, with each view's pose eliminated by a Schur complement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fish_calibration.solvers.estimate import Estimate, distances_of
 from fish_calibration.solvers.models import Model
-from fish_calibration.solvers.sightings import Mask, Sightings
+from fish_calibration.solvers.sightings import Mask, Sightings, medians
 from fish_core.arrays import Array
 
 LEAST_NOISE_PX = 1e-4
 _MAX_STEPS = 60
 _ALL = slice(None)
+_STALLING, _WILD_VIEW = 1e-4, 3.0  # a damping, and a multiple of the usual view's residual
 _CAUCHY_WIDTH = 4.0  # in median residuals
 _RAYLEIGH_MEDIAN = 1.177  # of a distance in the plane, in standard deviations of one coordinate
 
@@ -61,6 +62,12 @@ class Fit:
         return float(np.median(self.distances[self.sightings.seen]))
 
     @cached_property
+    def view_px(self) -> Array:
+        """Each view's median residual, in the camera where it is worse."""
+        by_camera = medians(self.distances, self.sightings.seen)
+        return np.asarray(by_camera.max(axis=0, where=self.sightings.shown, initial=0))
+
+    @cached_property
     def noise(self) -> float:
         """The standard deviation of one coordinate of a corner."""
         unknowns = self.model.basis(len(self.sightings.sizes)).shape[1] + 6 * len(self.sightings.views)
@@ -88,8 +95,14 @@ def adjust(sightings: Sightings, model: Model, estimate: Estimate, robust: bool 
     basis, prior = model.basis(len(sightings.sizes)), model.prior(sightings.sizes, estimate)
     columns = np.asarray(basis.any(axis=1))
     fit, damping = Fit(sightings, model, estimate), 1e-7
+    heard = np.ones((len(sightings.views), 1))
     for _ in range(_MAX_STEPS):
-        loss = _Loss.about(fit, prior, robust)
+        if robust and damping > _STALLING:
+            # A view that fits nothing spoils every step, and would hold all the others back.
+            wild = (fit.view_px > _WILD_VIEW * np.median(fit.view_px)) & (heard[:, 0] == 1)
+            if wild.any():
+                heard[np.argmax(fit.view_px * wild)], damping = 1e-6, 1e-6
+        loss = _Loss.about(fit, prior, robust, heard)
         before = loss.of(fit)
         products = fit.estimate.products(sightings, fit.residuals, loss.weights(fit), columns)
         while True:
@@ -110,29 +123,50 @@ def adjust(sightings: Sightings, model: Model, estimate: Estimate, robust: bool 
     return fit
 
 
+def unflipped(fit: Fit) -> Fit:
+    """A distant board looks much the same tilted the opposite way, and a fit can settle on the wrong one."""
+    sightings, now = fit.sightings, fit.estimate
+    sight = now.positions / np.linalg.norm(now.positions, axis=1, keepdims=True)
+    mirrored = (np.eye(3) - 2 * sight[:, :, None] * sight[:, None]) @ now.rotations * (1, 1, -1)
+    other = Fit(sightings, fit.model, replace(now, rotations=mirrored))
+    columns = np.asarray(fit.model.basis(len(sightings.sizes)).any(axis=1))
+    weights = sightings.seen / np.hypot(1, fit.distances / (_CAUCHY_WIDTH * fit.median_px + LEAST_NOISE_PX))
+    for _ in range(3):
+        poses = _without_poses(other.estimate.products(sightings, other.residuals, weights, columns), 0.0)[1]
+        other = replace(other, estimate=other.estimate.moved(np.zeros(len(columns)), poses[..., -1]))
+    better = other.view_px < 0.9 * fit.view_px
+    if not better.any():
+        return fit
+    rotations = np.where(better[:, None, None], other.estimate.rotations, now.rotations)
+    positions = np.where(better[:, None], other.estimate.positions, now.positions)
+    return adjust(sightings, fit.model, replace(now, rotations=rotations, positions=positions), robust=True)
+
+
 @dataclass(frozen=True, eq=False)
 class _Loss:
     prior: tuple[Array, Array]
     noise: float
     width: float | None
+    heard: Array  # (views, 1): each view's weight
 
     @classmethod
-    def about(cls, fit: Fit, prior: tuple[Array, Array], robust: bool) -> "_Loss":
+    def about(cls, fit: Fit, prior: tuple[Array, Array], robust: bool, heard: Array) -> "_Loss":
         if not robust:
-            return cls(prior, fit.noise, None)
+            return cls(prior, fit.noise, None, heard)
         by_camera = zip(fit.distances, fit.sightings.seen, strict=True)
         median = max(LEAST_NOISE_PX, *(float(np.median(each[seen])) for each, seen in by_camera))
-        return cls(prior, median / _RAYLEIGH_MEDIAN, median * _CAUCHY_WIDTH)
+        return cls(prior, median / _RAYLEIGH_MEDIAN, median * _CAUCHY_WIDTH, heard)
 
     def weights(self, fit: Fit) -> Array:
-        return fit.sightings.seen / (1 + (fit.distances / (self.width or np.inf)) ** 2)
+        return self.heard * fit.sightings.seen / (1 + (fit.distances / (self.width or np.inf)) ** 2)
 
     def of(self, fit: Fit) -> float:
         squares = fit.distances**2
         if self.width:
             squares = self.width**2 * np.log1p(squares / self.width**2)
         rows, targets = self.prior
-        return float(squares.sum() + self.noise**2 * ((rows @ fit.estimate.shared - targets) ** 2).sum())
+        beliefs = rows @ fit.estimate.shared - targets
+        return float((self.heard * squares).sum() + self.noise**2 * (beliefs @ beliefs))
 
 
 def _without_poses(products: Array, damping: float) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from fish_calibration.calibration import Calibration
 from fish_calibration.camera import MODELS, Size
 from fish_calibration.solve_settings import SolveSettings
 from fish_calibration.solvers.adjustment import Fit, adjust
-from fish_calibration.solvers.choice import MIN_VIEWS, beats, grown, held_out_px, simplest_good
+from fish_calibration.solvers.choice import MIN_VIEWS, beats, grown, held_out_px, odds, simplest_good
 from fish_calibration.solvers.estimate import with_board_modes
 from fish_calibration.solvers.models import Model, recast
 from fish_calibration.solvers.outcome import is_sound, outcome
@@ -43,8 +43,9 @@ def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings)
         log.notes.append(f"The {best.model.family} model does better on views that are left out of the fit.")
     fit = _screened_anew(rough.sightings, chosen, log)
 
-    rivals = [each for each in tops if each is not chosen and not beats(chosen, each)]
-    calibration = outcome(fit, scatter(fit), rivals, settings, log)
+    deviations, noise = scatter(fit)
+    rivals = {each: odds(each, chosen, noise) for each in tops if each is not chosen and is_sound(each)}
+    calibration = outcome(fit, deviations, rivals, settings, log)
     tried = [each for ladder in ladders.values() for each in ladder if len(good.views) >= MIN_VIEWS]
     return replace(calibration, held_out_px={each.model.name: held_out_px(each) for each in tried})
 

@@ -52,6 +52,14 @@ def beats(one: Fit, other: Fit) -> bool:
     return len(one.sightings.views) >= MIN_VIEWS and _gain(held_out(other), held_out(one)) > 0
 
 
+def odds(rival: Fit, chosen: Fit, noise: float) -> float:
+    """That the rival is the right model, by its held-out likelihood, and no better than even."""
+    if len(chosen.sightings.views) < MIN_VIEWS:
+        return 1.0
+    excess = (held_out_px(rival) ** 2 - held_out_px(chosen) ** 2) * chosen.sightings.seen.sum()
+    return float(np.exp(-max(excess, 0) / (2 * noise**2)))
+
+
 def _gain(before: Array, after: Array) -> float:
     """The mean over the views, or 0 if it is slight or could be luck."""
     gains = np.log(before / after)

@@ -1,6 +1,6 @@
 """Turns the final fit into a Calibration, or refuses it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +28,7 @@ _FOCAL_ALLOWANCE = 5.0  # a lone camera's focal length may be this much less sur
 
 
 def outcome(
-    fit: Fit, deviations: Array, rivals: Sequence[Fit], settings: SolveSettings, log: Log
+    fit: Fit, deviations: Array, rivals: Mapping[Fit, float], settings: SolveSettings, log: Log
 ) -> Calibration:
     sightings, estimate = fit.sightings, fit.estimate
     limit = settings.max_length_error_percent / 100
@@ -49,13 +49,14 @@ def outcome(
     if len(sightings.sizes) == 1:
         error = float(np.linalg.norm(deviations[:, layout.FX]) / estimate.cameras[0, layout.FX])
         _require(fit, calibration, "the focal length", error, _FOCAL_ALLOWANCE * limit)
-        return calibration
+        return replace(calibration, notes=[*calibration.notes, f"The focal length is known to {error:.2%}."])
     rig = _watered(rig_of(fit), settings)
-    others = [rig_of(rival) for rival in rivals if is_sound(rival)]
+    others = {rig_of(rival): odds for rival, odds in rivals.items() if odds > 1e-6}
     rig = with_uncertainty(rig, deviations, disagreement(rig, others, estimate))
     nearest, farthest = board_ranges(estimate)
-    _require(fit, calibration, "lengths", central_error(rig, nearest, farthest), limit)
     errors = errors_by_range(rig, ranges_about(nearest, farthest))
+    at_best = min((each.typical for each in errors), default=np.inf)
+    _require(fit, calibration, "lengths", max(central_error(rig, nearest, farthest), at_best), limit)
     return replace(calibration, result=rig, errors=errors, trusted_m=trusted_ranges(errors))
 
 

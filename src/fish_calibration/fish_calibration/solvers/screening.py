@@ -7,7 +7,7 @@ import numpy as np
 
 from fish_calibration.calibration import Dropped
 from fish_calibration.rig import SIDES
-from fish_calibration.solvers.adjustment import Fit, adjust
+from fish_calibration.solvers.adjustment import Fit, adjust, unflipped
 from fish_calibration.solvers.estimate import Estimate
 from fish_calibration.solvers.joining import joined
 from fish_calibration.solvers.models import Model
@@ -16,7 +16,7 @@ from fish_core.errors import CalibrationError
 
 _BAD_VIEW, _BAD_VIEW_PX = 5.0, 0.25  # a bad view's median residual is above this many usual ones, and this
 _BAD_CORNER, _BAD_CORNER_PX = 4.5, 0.1  # likewise; Gaussian noise gets there once in a million corners
-_UNPAIRED_PX = 1.5
+_NO_FIT_PX = 1.5  # noise alone may leave this much
 _NO_BOARD = 0.03  # a median residual of this share of a board's radius in the picture is no fit at all
 
 
@@ -27,7 +27,7 @@ def rough_fit(sightings: Sightings, model: Model, guess: Callable[[Sightings], E
         if not shown.any():
             raise sightings.refusal(f"The {_named(sightings, side)} has no usable view of the board")
         alone = sightings.of_camera(side)
-        fit = adjust(alone, model, guess(alone), robust=True)
+        fit = unflipped(adjust(alone, model, guess(alone), robust=True))
         bad = _fits_no_board(fit)
         if bad.mean() >= 0.5:
             raise CalibrationError(
@@ -42,10 +42,10 @@ def rough_fit(sightings: Sightings, model: Model, guess: Callable[[Sightings], E
     sightings, estimate = joined(
         replace(sightings, seen=seen).only(np.asarray(seen.any(axis=(0, 2)))), apart, log
     )
-    fit = adjust(sightings, model, estimate, robust=True)
+    fit = unflipped(adjust(sightings, model, estimate, robust=True))
     if len(apart) > 1:
-        paired = medians(fit.distances, sightings.seen).max(axis=0)[sightings.shown.all(axis=0)]
-        if (paired > max(_BAD_VIEW * alone_px, _UNPAIRED_PX)).mean() >= 0.5:
+        paired = fit.view_px[sightings.shown.all(axis=0)]
+        if (paired > max(_BAD_VIEW * alone_px, _NO_FIT_PX)).mean() >= 0.5:
             raise CalibrationError(
                 f"Each camera fits its own views to {alone_px:.2f} px, but together they are "
                 f"{np.median(paired):.1f} px off, so left and right do not show the same moments. "
@@ -55,8 +55,7 @@ def rough_fit(sightings: Sightings, model: Model, guess: Callable[[Sightings], E
 
 
 def without_bad_views(fit: Fit, log: Log, least_px: float = _BAD_VIEW_PX) -> Fit:
-    sightings = fit.sightings
-    off = np.where(sightings.shown, medians(fit.distances, sightings.seen), 0).max(axis=0)
+    sightings, off = fit.sightings, fit.view_px
     usual = np.median(off)
     bad = off > max(_BAD_VIEW * usual, least_px)
     for v in np.flatnonzero(bad):
@@ -91,7 +90,7 @@ def _fits_no_board(fit: Fit) -> Mask:
     pixels, seen = fit.sightings.pixels[0], fit.sightings.seen[0]
     middles = (pixels * seen[..., None]).sum(axis=1) / seen.sum(axis=1, keepdims=True)
     radii = medians(np.linalg.norm(pixels - middles[:, None], axis=2), seen)
-    return np.asarray(medians(fit.distances[0], seen) >= _NO_BOARD * radii)
+    return np.asarray(fit.view_px > np.maximum(_NO_BOARD * radii, _NO_FIT_PX))
 
 
 def _named(sightings: Sightings, side: int) -> str:

@@ -44,7 +44,7 @@ def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings)
     model = Model("pinhole") if sightings.flat.all() else Model("pinhole").plus("aspect")
     rough = without_bad_views(rough_fit(sightings, model, partial(_guess, settings=settings), log), log)
     fit = adjust(rough.sightings, model, rough.estimate)
-    return replace(outcome(fit, scatter_of(fit, model)[0], [], settings, log), model="tsai")
+    return replace(outcome(fit, scatter_of(fit, model)[0], {}, settings, log), model="tsai")
 
 
 def two_stages(points: Sequence[Array], pixels: Sequence[Array], centre: Array) -> TsaiCamera:

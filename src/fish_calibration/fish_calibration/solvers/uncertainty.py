@@ -1,6 +1,6 @@
 """How wrong a fit may be: from its noise, from how its views disagree, and from how other models disagree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -30,20 +30,20 @@ def board_ranges(estimate: Estimate) -> tuple[float, float]:
     return float(ranges.min()), float(ranges.max())
 
 
-def scatter(fit: Fit) -> Array:
-    """Deviations (k, RIG_PARAMETERS), allowing for the terms that the model leaves out.
+def scatter(fit: Fit) -> tuple[Array, float]:
+    """As `scatter_of`, allowing for the terms that the model leaves out.
 
-    The views could not show those terms, which does not prove them 0. They count by half if the residuals
+    The views could not show those terms, which does not prove them 0. They count by a quarter if the residuals
     are like plain noise, and in full the further the views' disagreement exceeds that.
     """
     own, _ = scatter_of(fit, fit.model)
     richest, noise = scatter_of(fit, fit.model.richest(fit.estimate))
-    faith = (fit.noise / noise) ** 2 / 2
-    return np.vstack([own * np.sqrt(faith), richest * np.sqrt(1 - faith)])
+    faith = 0.75 * (fit.noise / noise) ** 2
+    return np.vstack([own * np.sqrt(faith), richest * np.sqrt(1 - faith)]), noise
 
 
 def scatter_of(fit: Fit, model: Model) -> tuple[Array, float]:
-    """The deviations if `model`'s terms are the unknowns, and the noise that would explain them.
+    """Deviations (k, RIG_PARAMETERS) with `model`'s terms unknown, and the noise that would explain them.
 
     Real corners err together, a view at a time, so their count overstates what they tell. A jackknife over
     the views sees that, but is itself noisy. It is averaged with the usual covariance, scaled to match it.
@@ -71,8 +71,8 @@ def _jackknife(linear: Linearised, noise: float) -> Array:
     return np.asarray((steps - steps.mean(axis=0)) * np.sqrt(1 - 1 / len(steps)))
 
 
-def disagreement(rig: Rig, rivals: Sequence[Rig], estimate: Estimate) -> Array:
-    """For each rival, the change in the rig's own parameters that alters lengths as the rival does."""
+def disagreement(rig: Rig, rivals: Mapping[Rig, float], estimate: Estimate) -> Array:
+    """For each rival, the change in the rig's own parameters that alters lengths as it does, by its odds."""
     if not rivals:
         return np.empty((0, layout.RIG_PARAMETERS))
     snouts, tails, _ = trial_fish(rig, ranges_about(*board_ranges(estimate))[::2], across=8)
@@ -89,7 +89,8 @@ def disagreement(rig: Rig, rivals: Sequence[Rig], estimate: Estimate) -> Array:
             weights = 1 / np.hypot(change[known], 3 * np.median(np.abs(change[known])) + 1e-9)
             rows = stretch[known] / scale * weights[:, None]
             row[:] = np.linalg.lstsq(rows, change[known] * weights, 1e-3)[0] / scale
-    return deviations / np.sqrt(len(rivals))
+    odds = np.array(list(rivals.values()))
+    return np.asarray(deviations * np.sqrt(odds / max(odds.sum(), 1))[:, None])
 
 
 def with_uncertainty(rig: Rig, *deviations: Array) -> Rig:
