@@ -10,6 +10,7 @@ import pytest
 
 from batches import RUN, Recorded, work
 from fish_core.errors import StoreError
+from fish_runtime.store.pen_reader import read_pen
 from fish_runtime.store.reader import read_results
 from fish_runtime.store.writer import write_results
 from footage import swim
@@ -36,14 +37,50 @@ def test_the_record_is_durable_and_versioned(tmp_path):
     with write_results(tmp_path, RUN) as writer:
         assert writer._db.execute("PRAGMA synchronous").fetchone() == (2,)  # FULL
     with write_results(tmp_path, RUN):
-        assert sql(tmp_path, "PRAGMA journal_mode") + sql(tmp_path, "PRAGMA user_version") == [("wal",), (1,)]
+        assert sql(tmp_path, "PRAGMA journal_mode") + sql(tmp_path, "PRAGMA user_version") == [("wal",), (2,)]
 
 
 def test_a_newer_record_is_refused(tmp_path):
     work(tmp_path, [Recorded(PICTURES)])
-    sql(tmp_path, "PRAGMA user_version = 2")
+    sql(tmp_path, "PRAGMA user_version = 3")
 
     assert "newer fishgauge" in refusal(tmp_path)
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    """A record as the first release wrote it, and the tables that it gives."""
+    with closing(sqlite3.connect(tmp_path / "results.db")) as db:
+        db.executescript(Path(__file__).with_name("format_1.sql").read_text())
+    pictures = swim(40, (1, [(16, 58), (21, 70)]), (2, [(5, 8), (8, 40)]), (3, [(9, 30), (10, 30)]))
+    return work(tmp_path / "fresh", [Recorded(pictures, "/footage/clip.mp4")])
+
+
+def test_a_first_format_record_is_read_whole_and_left_as_it_is(tmp_path, format_1):
+    before = (tmp_path / "results.db").read_bytes()
+
+    with read_pen(tmp_path) as store:
+        assert (store.totals(), len(store.sample().mass)) == (format_1[2], 0)
+        assert [each.outcome for each in store.tracks(1)] == ["no_passage", "set_aside", "upstream"]
+    assert (tmp_path / "results.db").read_bytes() == before
+
+
+def test_a_writer_brings_a_first_format_record_up_to_date_and_adds_to_it(tmp_path, format_1):
+    assert work(tmp_path, []) == format_1
+
+    layout = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    assert sql(tmp_path, layout) == sql(tmp_path / "fresh", layout)
+    assert sql(tmp_path, "PRAGMA user_version") == [(2,)]
+    assert work(tmp_path, [Recorded(PICTURES, "other.mp4")])[2].upstream == 2
+
+
+def test_an_update_that_fails_leaves_the_first_format(tmp_path, format_1):
+    sql(tmp_path, "CREATE TABLE fish (in_the_way)")
+
+    refusal(tmp_path)
+
+    assert sql(tmp_path, "PRAGMA user_version") == [(1,)]
+    assert not sql(tmp_path, "SELECT 1 FROM sqlite_master WHERE name = 'models'")
 
 
 @pytest.mark.parametrize("is_database", [True, False])

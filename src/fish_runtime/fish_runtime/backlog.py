@@ -7,10 +7,9 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fish_core.frames import Frame
-from fish_runtime.live import MAX_HOLE_NS
+from fish_runtime.stream import MAX_HOLE_NS
 
 
 class Arrival(NamedTuple):
@@ -18,7 +17,7 @@ class Arrival(NamedTuple):
     time_ns: int
     arrived_s: float  # by the monotonic clock
     is_now: bool  # it was taken this moment, and is no replay
-    decode: Callable[[int, int], Frame]  # from its number and time
+    decode: Callable[[int, int], Any]  # the frame or the pair, from its number and time
     after_pause: int = 0  # how many pauses came before it
 
 

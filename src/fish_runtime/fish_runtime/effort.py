@@ -1,6 +1,6 @@
 """The time that was watched. Whatever no interval covers is downtime."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -53,6 +53,14 @@ class EffortLog:
         if self._start_ns is not None and time_ns > self._start_ns:
             self._done.append(Interval(self._start_ns, time_ns, self._usable))
             self._start_ns = time_ns
+
+
+def watched_ns(intervals: Iterable[Interval]) -> tuple[int, int]:
+    """The time that was usable, and the time that was not."""
+    watched = {True: 0, False: 0}
+    for start_ns, end_ns, usable in intervals:
+        watched[usable] += end_ns - start_ns
+    return watched[True], watched[False]
 
 
 def outside(interval: Interval, taken: Sequence[Interval]) -> Iterator[Interval]:

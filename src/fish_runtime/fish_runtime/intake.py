@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S
@@ -23,8 +24,12 @@ class Recording:
 
     @property
     def stored_path(self) -> str:
-        path = self.source.path  # a link keeps its own name, and "." takes its folder's
-        return storable(str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name))
+        return stored_path(self.source.path)
+
+
+def stored_path(path: Path) -> str:
+    """A link keeps its own name, and "." takes its folder's."""
+    return storable(str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name))
 
 
 @dataclass
@@ -73,6 +78,12 @@ def take_in(looked_at: Iterable[Recording | SourceError], store: Reader) -> Inta
     return intake
 
 
+def has_grown(earlier: StoredSource, watched_until_ns: int, survey: Survey) -> bool:
+    """Whether what now has a stored recording's name is that recording, made longer or repaired."""
+    is_shorter = survey.duration_ns and survey.duration_ns < watched_until_ns - NS_PER_S
+    return not is_shorter and earlier.opening == survey.opening
+
+
 def _compare(recording: Recording, store: Reader) -> None:
     path, survey = recording.source.path, recording.survey
     if stored := store.source_with(recording.fingerprint):
@@ -83,9 +94,7 @@ def _compare(recording: Recording, store: Reader) -> None:
             )
         recording.stored, recording.from_ns = stored, store.segments(stored.id)[-1].end_ns
     elif earlier := store.source_at(recording.stored_path):
-        watched = store.effort(earlier.id)
-        is_shorter = watched and survey.duration_ns and survey.duration_ns < watched[-1].end_ns - NS_PER_S
-        if is_shorter or (watched and earlier.opening != survey.opening):
+        if (watched := store.effort(earlier.id)) and not has_grown(earlier, watched[-1].end_ns, survey):
             raise SourceError(
                 f"{path}: is not the recording that was counted here under this name. "
                 "Rename it if it is new footage; otherwise choose another --out folder."

@@ -92,8 +92,8 @@ def _together(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] 
     if not len(times):
         return None
     recent = times >= times[-1] - RECENT_NS // 4
-    apart = float(np.mean(_apart(before[in_before[recent]], after[in_after[recent]])))
-    return (0, (seam_ns - int(times[-1])) // RECENT_NS, apart) if apart < 1 else None
+    distance = float(np.mean(apart(before[in_before[recent]], after[in_after[recent]])))
+    return (0, (seam_ns - int(times[-1])) // RECENT_NS, distance) if distance < 1 else None
 
 
 def _resumed(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] | None:
@@ -104,9 +104,9 @@ def _resumed(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] |
     last, wait_ns = before[-1:], int(after["time_ns"][0] - before["time_ns"][-1])
     if wait_ns <= 0 or last["time_ns"][0] < seam_ns - RECENT_NS:
         return None
-    apart = float(_apart(last, after[:1])[0])
+    distance = float(apart(last, after[:1])[0])
     is_due = wait_ns < RECENT_NS or _was_holding(before, seam_ns)
-    return (1, wait_ns, apart) if apart < 2 and is_due else None
+    return (1, wait_ns, distance) if distance < 2 and is_due else None
 
 
 def _departure(before: Points, after: Points, others: dict[int, Points], seam_ns: int) -> int | None:
@@ -115,14 +115,14 @@ def _departure(before: Points, after: Points, others: dict[int, Points], seam_ns
     To the later segment such a fish is background, of which a flick of the tail may show first.
     """
     spot, lost_ns = before[-1:], after["time_ns"][-1]
-    if not _was_holding(before, seam_ns) or _apart(spot, after[-1:])[0] >= 1:
+    if not _was_holding(before, seam_ns) or apart(spot, after[-1:])[0] >= 1:
         return None
     leaving = [
         (int(points["time_ns"][0]), reach, key)
         for key, points in others.items()
         if points["time_ns"][0] > lost_ns - RECENT_NS
-        and _apart(spot, points[:1])[0] < 2
-        and (reach := _apart(spot, points).max()) > 1
+        and apart(spot, points[:1])[0] < 2
+        and (reach := apart(spot, points).max()) > 1
     ]
     soon = [(reach, key) for start_ns, reach, key in leaving if start_ns < min(leaving)[0] + RECENT_NS]
     return max(soon)[1] if soon else None
@@ -131,10 +131,10 @@ def _departure(before: Points, after: Points, others: dict[int, Points], seam_ns
 def _was_holding(points: Points, seam_ns: int) -> bool:
     lately = points[points["time_ns"] >= seam_ns - 5 * RECENT_NS]
     is_long = len(lately) > 0 and lately["time_ns"][0] < seam_ns - 4 * RECENT_NS
-    return bool(is_long and _apart(points[-1:], lately).max() < 1)
+    return bool(is_long and apart(points[-1:], lately).max() < 1)
 
 
-def _apart(one: Points, other: Points) -> NDArray[np.float64]:
+def apart(one: Points, other: Points) -> NDArray[np.float64]:
     """The distance between centres, in half lengths of the longer."""
     distance = np.hypot(one["x"] - other["x"], one["y"] - other["y"])
     return np.asarray(distance / np.maximum(np.maximum(one["half_length"], other["half_length"]), 1.0))

@@ -28,6 +28,13 @@ class Segment:
     def holds(self, time_ns: int) -> bool:
         return time_ns >= self.start_ns and not self.is_over_at(time_ns)
 
+    def own(self, effort: list[Interval]) -> Iterator[Interval]:
+        """The parts that it answers for."""
+        for start_ns, end_ns, usable in effort:
+            start_ns, end_ns = max(start_ns, self.start_ns), min(end_ns, self.end_ns or end_ns)
+            if start_ns < end_ns:
+                yield Interval(start_ns, end_ns, usable)
+
 
 @dataclass(frozen=True)
 class Job:
@@ -75,7 +82,7 @@ class SegmentRun:
     def __init__(self, job: Job, source: Source, segment: Segment, threads: int = 1) -> None:
         self.result = SegmentResult(segment)
         self._source, self._threads = source, threads
-        self._runner = Runner(job.make_pipeline, segment.start_ns)
+        self._runner = Runner[Frame, Step](lambda frame: job.make_pipeline(frame.size, segment.start_ns))
 
     def steps(self) -> Iterator[Step]:
         """Those of the overlap too."""
@@ -91,10 +98,7 @@ class SegmentRun:
             is_fresh = not isinstance(event, Frame)
             yield from self._noted(self._runner.push(event))
         yield from self._noted(self._runner.finish())
-        for start_ns, end_ns, usable in self._runner.effort.take():
-            start_ns, end_ns = max(start_ns, segment.start_ns), min(end_ns, segment.end_ns or end_ns)
-            if start_ns < end_ns:
-                result.effort.append(Interval(start_ns, end_ns, usable))
+        result.effort += segment.own(self._runner.effort.take())
 
     def _events(self) -> Iterator[Event]:
         """Up to the first frame past the end, which shows whether the footage runs on unbroken."""

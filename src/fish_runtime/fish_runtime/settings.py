@@ -24,8 +24,23 @@ class ReadSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(ReadSettings, SiteSettings):
+class ThreadSettings(Settings):
     threads: int | None = setting(None, within=(1, 256), help="How many cores to use. By default, all.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(ThreadSettings, ReadSettings, SiteSettings):
+    """For a count of recordings."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingSettings(Settings):
+    """These may differ between a pen's recordings."""
+
+    depth_m: float | None = setting(
+        None, unit="m", within=(0, 1000), help="How deep the rig hangs. Small salmon swim higher."
+    )
+    sampling: str | None = setting(None, help="A name for this sampling, which gets a summary of its own.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """passages.csv and tracks.csv, as views of results.db."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fish_core.frames import NS_PER_S
@@ -58,9 +58,13 @@ def passage_rows(store: Reader) -> Iterator[PassageRow]:
             )
 
 
+def encoding_for(texts: Iterable[str]) -> str:
+    """Excel needs a byte-order mark to show accents; some scripts trip on one, so it is only for them."""
+    return "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
+
+
 def write_tables(writer: Writer) -> None:
-    # Excel needs a byte-order mark to show accents; some scripts trip on one, so it is there only if needed.
-    encoding = "utf-8" if all(name.isascii() for name, _ in writer.named_sources()) else "utf-8-sig"
+    encoding = encoding_for(name for name, _ in writer.named_sources())
     for name, lines in ((PASSAGES_NAME, _passage_lines(writer)), (TRACKS_NAME, _track_lines(writer))):
         with output(writer, name) as draft, draft.open("w", encoding=encoding, newline="") as file:
             file.writelines(lines)
@@ -70,7 +74,8 @@ def _passage_lines(store: Reader) -> Iterator[str]:
     yield ",".join(PassageRow._fields) + "\n"
     for source, *values in passage_rows(store):
         yield (
-            ",".join([_text(source, "./"), *("" if value is None else str(value) for value in values)]) + "\n"
+            ",".join([text_cell(source, "./"), *("" if value is None else str(value) for value in values)])
+            + "\n"
         )
 
 
@@ -85,14 +90,17 @@ def _track_lines(store: Reader) -> Iterator[str]:
     )
     for name, source in store.named_sources():
         for track, outcome, reason in store.tracks(source.id):
-            start, end = f"{_text(name, './')},{track.track_id},", f",{outcome},{_text(reason or '')}\n"
+            start, end = (
+                f"{text_cell(name, './')},{track.track_id},",
+                f",{outcome},{text_cell(reason or '')}\n",
+            )
             columns = [
                 (track.points[n] / NS_PER_S if n == "time_ns" else track.points[n]).tolist() for n in names
             ]
             yield "".join([start + numbers % point + end for point in zip(*columns, strict=True)])
 
 
-def _text(text: str, guard: str = "'") -> str:
+def text_cell(text: str, guard: str = "'") -> str:
     """A cell that no spreadsheet takes for a formula. A path guarded by `./` is still the same path."""
     if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
         text = guard + text

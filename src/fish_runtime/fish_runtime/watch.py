@@ -2,22 +2,24 @@
 
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable
-from typing import Literal
+from concurrent.futures import Future
+from typing import Generic, Literal
 
 from fish_core.breaks import MAX_JITTER_NS
-from fish_core.errors import SourceError
-from fish_core.frames import NS_PER_S, Frame
-from fish_core.results import Step
+from fish_core.errors import FishgaugeError, SourceError
+from fish_core.frames import NS_PER_S
 from fish_runtime.backlog import Arrival, Backlog
 from fish_runtime.health import Health, Recent, Trouble
-from fish_runtime.live import LiveRunner
+from fish_runtime.runner import AnyStep, Picture
 from fish_runtime.settings import WatchSettings
+from fish_runtime.stream import Stream
 
-State = Literal["starting", "no_images", "warming_up", "counting", "paused", "stopped"]
+State = Literal["starting", "no_images", "warming_up", "counting", "measuring", "paused", "stopped"]
 
-# Hears each frame with the Steps that it released; or None with the Steps that a stop released, if any.
-Listener = Callable[[Frame | None, list[Step]], None]
+# Hears each picture with the Steps that it released; or None with the Steps that a stop released, if any.
+Listener = Callable[[Picture | None, list[AnyStep]], None]
 
 IDLE_S = 0.1
 MAX_AGE_NS = 5 * NS_PER_S  # an image whose stamp is further from this machine's clock may be a replay
@@ -27,15 +29,19 @@ LOST = "Images are being lost on their way here. Use a reliable publisher and th
 DISORDER = "Dropping images whose stamps do not advance. Check the camera's clock."
 WENT_BACK = "Time went back, so tracks were ended."
 REPLAY = "This time is already in the results, and is not counted again."
-UNUSABLE = "The picture shows nothing to count in. Check the light and the glass."
 
 
-class Watch:
+class Watch(Generic[Picture, AnyStep]):
     """One thread calls `run`. Another calls the rest, none of which blocks."""
 
-    def __init__(self, live: LiveRunner, settings: WatchSettings, listener: Listener) -> None:
+    def __init__(
+        self, live: Stream[Picture, AnyStep], settings: WatchSettings, listener: Listener[Picture, AnyStep]
+    ) -> None:
         self.state: State = "starting"
-        self._live, self._listener, self._silent_after_s = live, listener, settings.silent_after_s
+        self._live: Stream[Picture, AnyStep] = live
+        self._listener: Listener[Picture, AnyStep] = listener
+        self._silent_after_s = settings.silent_after_s
+        self._actions: deque[tuple[int, Callable[[], object], Future[None]]] = deque()
         self._backlog = Backlog(settings.queue_frames, settings.max_lag_s)
         self._is_paused = self._is_stopping = False
         self._pauses = self._pauses_done = 0
@@ -44,9 +50,9 @@ class Watch:
         self._images = self._counted = self._refused = self._undecoded = self._thinned = 0
         self._rate, self._delays_s = Recent(), Recent()
         self._unreadable, self._loss, self._clock = Trouble(), Trouble(), Trouble()
-        self._is_usable = True
+        self._warning = ""
 
-    def offer(self, time_ns: int, decode: Callable[[int, int], Frame], lost_before: int = 0) -> None:
+    def offer(self, time_ns: int, decode: Callable[[int, int], Picture], lost_before: int = 0) -> None:
         """An image has come. `decode` may raise `SourceError`."""
         number, self._images = self._images + lost_before, self._images + lost_before + 1
         self._arrived_s = time.monotonic()
@@ -80,6 +86,13 @@ class Watch:
         was_paused, self._is_paused = self._is_paused, False
         return was_paused
 
+    def between(self, action: Callable[[], object]) -> Future[None]:
+        """Have `run` end the tracks and call this, after the images that have come and before any other."""
+        done = Future[None]()
+        self._actions.append((self._pauses + 1, action, done))
+        self._pauses += 1
+        return done
+
     def stop(self) -> None:
         """`run` returns once it has counted and saved all that has come."""
         self._is_stopping = True
@@ -88,15 +101,19 @@ class Watch:
         self._arrived_s = time.monotonic()
         self._rest("no_images")
         while not self._is_stopping or self._backlog:
+            pauses = self._pauses  # an image from before them may be about to come
             if arrival := self._backlog.take(IDLE_S):
                 self._count(arrival)
-            elif self._is_paused:
-                self._rest("paused")
+            else:
+                self._catch_up(pauses)
+                if self._is_paused:
+                    self._rest("paused")
             if self.state == "paused" and not self._is_paused:
                 self._rest("no_images")
             is_silent = time.monotonic() - self._decoded_s > self._silent_after_s
             if is_silent and not self._backlog and not self._is_paused:
                 self._rest("no_images")
+        self._catch_up(self._pauses)
         self._rest("stopped")
 
     def health(self, silence: Callable[[], str]) -> Health:
@@ -115,8 +132,9 @@ class Watch:
             "latency_median_ms": round(1000 * statistics.median(delays_s), 1),
             "latency_max_ms": round(1000 * max(delays_s), 1),
         }
+        work = self._live.doing
         if self.state == "starting":
-            return Health("WARN", "Starting, and not yet counting. The first start compiles kernels.", values)
+            return Health("WARN", f"Starting, and not yet {work}. The first start compiles kernels.", values)
         if self._is_paused:
             return Health("WARN", "Paused. This is downtime.", values)
         if time.monotonic() - self._arrived_s > self._silent_after_s:
@@ -127,11 +145,14 @@ class Watch:
             self._loss.message,
             self._clock.message,
             REPLAY * self._live.is_replay,
-            UNUSABLE * (not self._is_usable),
+            self._warning,
         ]
         if any(warnings):
             return Health("WARN", " ".join(filter(None, warnings)), values)
-        doing = {"counting": "Counting.", "warming_up": "Learning the background. Fish are counted after."}
+        doing = {
+            work: f"{work.capitalize()}.",
+            "warming_up": "Learning the background. Fish are counted after.",
+        }
         return Health("OK", doing.get(self.state, "Waiting for images."), values)
 
     def _count(self, arrival: Arrival) -> None:
@@ -141,16 +162,27 @@ class Watch:
             self._unreadable.note(f"Cannot read an image: {error}")
             self._undecoded += 1
             return
-        if arrival.after_pause != self._pauses_done:  # a pause may be over before its turn comes
-            self._pauses_done = arrival.after_pause
-            self._rest("paused")
+        self._catch_up(arrival.after_pause)
         steps = self._live.push(frame, arrival.is_now)
-        self.state = "counting" if self._live.is_warm else "warming_up"
-        self._is_usable = steps[-1].usable if steps else True
+        self.state = self._live.doing if self._live.is_warm else "warming_up"
+        self._warning = self._live.warning(steps[-1]) if steps else ""
         self._listener(frame, steps)
         self._counted += 1
         self._decoded_s = time.monotonic()
         self._delays_s.add(self._decoded_s - arrival.arrived_s)
+
+    def _catch_up(self, pauses: int) -> None:
+        """A pause may be over before its turn comes."""
+        if pauses > self._pauses_done:
+            self._pauses_done = pauses
+            self._rest("paused")
+        while self._actions and self._actions[0][0] <= pauses:
+            _, action, done = self._actions.popleft()
+            try:
+                action()
+                done.set_result(None)
+            except FishgaugeError as error:
+                done.set_exception(error)
 
     def _rest(self, state: State) -> None:
         if state != self.state:

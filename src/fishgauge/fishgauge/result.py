@@ -1,8 +1,10 @@
-"""What a count gives back."""
+"""What a count or a measurement gives back."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fish_report.pen_summary import PenSummary
+from fish_runtime.pen.tables import Row
 from fish_runtime.tables import PassageRow
 
 
@@ -30,3 +32,21 @@ class Summary:
 @dataclass(frozen=True)
 class CountResult(Summary):
     passages: list[PassageRow] = field(repr=False)  # the rows of passages.csv
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The figures are of all that is in the folder, from earlier runs too. The messages are of this run."""
+
+    out: Path
+    pen: PenSummary  # as summary.json
+    recordings: int
+    problems: list[str]  # if there are any, the footage was not measured in full
+    notes: list[str]
+    videos: list[Path]
+
+
+@dataclass(frozen=True)
+class MeasureResult(Measured):
+    fish: list[Row] = field(repr=False)  # the rows of fish.csv
+    refusals: list[Row] = field(repr=False)

@@ -2,16 +2,19 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
+
+import typer
 
 from fish_core.wording import clock
 
 if TYPE_CHECKING:
-    from fishgauge.result import Summary
+    from fishgauge.result import Measured, Summary
 
 LOG_EVERY_S = 30
+INCOMPLETE, REFUSED, INTERRUPTED = 1, 2, 130  # exit statuses
 
 
 def say(line: str, file: TextIO | None = None) -> None:
@@ -42,6 +45,15 @@ def progress() -> Iterator[Callable[[str, float, float], None]]:
         )
 
 
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn("Stopped. What was finished is saved; run the same command to do the rest.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
 class _Log:
     def __init__(self) -> None:
         self._due = 0.0
@@ -53,10 +65,7 @@ class _Log:
 
 
 def summarise(result: "Summary") -> None:
-    for note in result.notes:
-        warn(f"Note: {note}")
-    for problem in result.problems:
-        warn(f"Problem: {problem}")
+    _tell(result.notes, result.problems)
     earlier = result.recordings - result.counted_now
     rows = {
         "Upstream": result.upstream,
@@ -77,3 +86,25 @@ def summarise(result: "Summary") -> None:
         )
     for label, value in rows.items():
         say(f"{label:<15}{value}")
+
+
+def summarise_pen(result: "Measured") -> None:
+    from fish_report.pen_text import summary_rows
+
+    _tell([*result.notes, *result.pen.cautions], result.problems)
+    rows = [*summary_rows(result.pen), ("Recordings", str(result.recordings))]
+    if result.problems:
+        rows.append(("Problems", f"{len(result.problems)} (see above): the results are incomplete"))
+    for label, text in [
+        *rows,
+        ("Results", str(result.out)),
+        *(("Video", each.name) for each in result.videos),
+    ]:
+        say(f"{label:<15}{text}")
+
+
+def _tell(notes: Iterable[str], problems: Iterable[str]) -> None:
+    for note in notes:
+        warn(f"Note: {note}")
+    for problem in problems:
+        warn(f"Problem: {problem}")

@@ -21,7 +21,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def draw_window(picture: Image, window: Window) -> None:
     """The region, the masks, the counting line and an arrow that points upstream."""
-    region, pen = window.region, _pen(picture)
+    region, pen = window.region, pen_for(picture)
     for mask in window.masks:
         picture[mask.slices] //= 3
         _outline(picture, mask, WHITE)
@@ -41,13 +41,13 @@ def draw_window(picture: Image, window: Window) -> None:
         tail, head, label = (line - reach, y), (line + reach, y), (line + 4 * pen, y - 8 * pen)
     for colour, width in ((BLACK, 3 * pen), (WHITE, pen)):
         cv2.arrowedLine(picture, tail, head, colour, width, cv2.LINE_AA, tipLength=0.15)
-    _write(picture, "upstream", label, WHITE)
+    write_label(picture, "upstream", label, WHITE)
 
 
 def draw_fish(picture: Image, fish: Sighting, colour: Colour = WHITE) -> None:
     ellipse = ((fish.x, fish.y), (2 * fish.half_length, 2 * fish.half_depth), math.degrees(fish.angle))
-    cv2.ellipse(picture, ellipse, colour, _pen(picture), cv2.LINE_AA)
-    _write(picture, str(fish.track_id), (round(fish.x), round(fish.y - fish.half_depth)), colour)
+    cv2.ellipse(picture, ellipse, colour, pen_for(picture), cv2.LINE_AA)
+    write_label(picture, str(fish.track_id), (round(fish.x), round(fish.y - fish.half_depth)), colour)
 
 
 def draw_counts(picture: Image, upstream: int, downstream: int) -> None:
@@ -58,11 +58,11 @@ def draw_counts(picture: Image, upstream: int, downstream: int) -> None:
     )
     bottom = len(picture)
     for text, colour in reversed(lines):
-        bottom = _write(picture, text, (picture.shape[1], bottom), colour)
+        bottom = write_label(picture, text, (picture.shape[1], bottom), colour)
 
 
 def draw_notice(picture: Image, text: str) -> None:
-    _write(picture, text, (0, 0), YELLOW)
+    write_label(picture, text, (0, 0), YELLOW)
 
 
 def likelihood_picture(likelihood: LikelihoodMap | None, window: Window) -> Image:
@@ -76,17 +76,17 @@ def likelihood_picture(likelihood: LikelihoodMap | None, window: Window) -> Imag
     return picture
 
 
-def _pen(picture: Image) -> int:
+def pen_for(picture: Image) -> int:
     return max(1, round(max(picture.shape) / 500))
 
 
 def _outline(picture: Image, box: Box, colour: Colour) -> None:
-    cv2.rectangle(picture, box, colour, _pen(picture))
+    cv2.rectangle(picture, box, colour, pen_for(picture))
 
 
-def _write(picture: Image, text: str, bottom_left: tuple[int, int], colour: Colour) -> int:
+def write_label(picture: Image, text: str, bottom_left: tuple[int, int], colour: Colour) -> int:
     """On a dark label, moved inside the picture if need be. Gives the label's top."""
-    scale, pen = max(0.35, max(picture.shape) / 1200), _pen(picture)
+    scale, pen = max(0.35, max(picture.shape) / 1200), pen_for(picture)
     (width, height), below = cv2.getTextSize(text, _FONT, scale, pen)
     width, height = width + 4 * pen, height + below + 2 * pen
     left = max(0, min(bottom_left[0], picture.shape[1] - width))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fish_core.results import Passage
 from fish_core.tracks import POINT, Track
 from fish_core.wording import natural_order
-from fish_runtime.effort import Interval
+from fish_runtime.effort import Interval, watched_ns
 from fish_runtime.store.schema import connect
 
 PASSAGE_COLUMNS = ", ".join(column.name for column in fields(Passage))
@@ -42,7 +42,7 @@ class StoredSegment(NamedTuple):
 
 class StoredTrack(NamedTuple):
     track: Track
-    outcome: str  # upstream, downstream, no_passage, set_aside or unfinished
+    outcome: str  # upstream, downstream, no_passage, sized, set_aside or unfinished
     reason: str | None  # why it was set aside
 
 
@@ -98,19 +98,19 @@ class Reader:
         query = f"SELECT {PASSAGE_COLUMNS} FROM passages WHERE source_id = ? ORDER BY time_ns, track_id"
         return (Passage(*row) for row in self._db.execute(query, [source_id]))
 
-    def tracks(self, source_id: int, only_open: bool = False) -> Iterator[StoredTrack]:
-        """In the order of their first points."""
+    def tracks(self, source_id: int, only_open: bool = False, from_ns: int = 0) -> Iterator[StoredTrack]:
+        """In the order of their first points. Those that ended before `from_ns` are left out."""
         query = f"""
-            SELECT track_id, points, point_format, is_open, direction, reason
+            SELECT track_id, points, point_format, is_open, reason,
+                coalesce(direction, CASE WHEN fish.track_id IS NOT NULL THEN 'sized' END)
             FROM tracks JOIN runs ON runs.id = run_id
             LEFT JOIN passages USING (source_id, track_id) LEFT JOIN refusals USING (source_id, track_id)
-            WHERE source_id = ? {"AND is_open" if only_open else ""} ORDER BY start_ns, track_id"""
-        for track_id, points, point_format, is_open, direction, reason in self._db.execute(
-            query, [source_id]
-        ):
-            outcome = (
-                "unfinished" if is_open else direction or ("no_passage" if reason is None else "set_aside")
-            )
+            LEFT JOIN fish USING (source_id, track_id)
+            WHERE source_id = :id {"AND is_open" * only_open} {"AND end_ns >= :from_ns" * bool(from_ns)}
+            ORDER BY start_ns, track_id"""
+        rows = self._db.execute(query, {"id": source_id, "from_ns": from_ns})
+        for track_id, points, point_format, is_open, reason, result in rows:
+            outcome = "unfinished" if is_open else result or ("no_passage" if reason is None else "set_aside")
             yield StoredTrack(Track(track_id, _points(points, point_format)), outcome, reason)
 
     def next_track_id(self, source_id: int) -> int:
@@ -120,13 +120,9 @@ class Reader:
     def totals(self) -> Totals:
         ways = dict(self._db.execute("SELECT direction, count(*) FROM passages GROUP BY direction"))
         set_aside = self._db.execute("SELECT count(*) FROM refusals").fetchone()[0]
-        watched = {True: 0, False: 0}
-        for (source_id,) in self._db.execute("SELECT id FROM sources").fetchall():
-            for start_ns, end_ns, usable in self.effort(source_id):
-                watched[usable] += end_ns - start_ns
-        return Totals(
-            ways.get("upstream", 0), ways.get("downstream", 0), set_aside, watched[True], watched[False]
-        )
+        sources = self._db.execute("SELECT id FROM sources").fetchall()
+        watched = watched_ns(each for (source_id,) in sources for each in self.effort(source_id))
+        return Totals(ways.get("upstream", 0), ways.get("downstream", 0), set_aside, *watched)
 
     def has_written(self, name: str, fingerprint: str) -> bool:
         query = "SELECT 1 FROM outputs WHERE name = ? AND fingerprint = ?"
@@ -136,9 +132,15 @@ class Reader:
 @contextmanager
 def read_results(folder: Path) -> Iterator[Reader]:
     """One consistent view, as things stand at the first query."""
+    with snapshot(folder) as db:
+        yield Reader(db)
+
+
+@contextmanager
+def snapshot(folder: Path) -> Iterator[sqlite3.Connection]:
     with closing(connect(folder, create=False)) as db:
         db.executescript("PRAGMA query_only = ON; BEGIN;")
-        yield Reader(db)
+        yield db
 
 
 @cache

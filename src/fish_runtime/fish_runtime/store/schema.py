@@ -9,10 +9,9 @@ from fish_core.errors import StoreError
 
 FILE_NAME = "results.db"
 APPLICATION_ID = int.from_bytes(b"FISH", "big")
-VERSION = 1
+VERSION = 2
 
-_TABLES = f"""
-BEGIN;
+_FORMAT_1 = f"""
 CREATE TABLE sites (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -91,9 +90,67 @@ CREATE TABLE refusals (
 );
 CREATE TABLE outputs (name TEXT NOT NULL, fingerprint TEXT NOT NULL, PRIMARY KEY (name, fingerprint));
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
 """
+
+# It only adds tables, so a reader can stand empty ones in for them and leave an older file untouched.
+_FORMAT_2 = """
+CREATE TABLE models (
+    run_id INTEGER PRIMARY KEY REFERENCES runs,
+    calibration TEXT NOT NULL,
+    mass_error REAL,
+    mass_uses_depth INTEGER NOT NULL
+);
+CREATE TABLE setups (source_id INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE, setup TEXT NOT NULL);
+CREATE TABLE cautions (
+    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    message TEXT NOT NULL,
+    PRIMARY KEY (source_id, name)
+);
+CREATE TABLE samplings (name TEXT NOT NULL PRIMARY KEY, is_open INTEGER NOT NULL);
+CREATE TABLE sampled (
+    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    sampling TEXT REFERENCES samplings,
+    usable_ns INTEGER NOT NULL,
+    unusable_ns INTEGER NOT NULL,
+    UNIQUE (source_id, sampling)
+);
+CREATE TABLE glimpses (
+    source_id INTEGER NOT NULL,
+    track_id INTEGER NOT NULL,
+    frame INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    x_px REAL,
+    y_px REAL,
+    depth_m REAL,
+    sampling TEXT REFERENCES samplings,
+    timing_error REAL NOT NULL,
+    posture BLOB,
+    outlines BLOB NOT NULL,
+    PRIMARY KEY (source_id, track_id),
+    FOREIGN KEY (source_id, track_id) REFERENCES tracks ON DELETE CASCADE
+);
+CREATE TABLE fish (
+    source_id INTEGER NOT NULL,
+    track_id INTEGER NOT NULL,
+    fork_length_m REAL NOT NULL,
+    fork_length_sd_m REAL,
+    standard_length_m REAL,
+    standard_length_sd_m REAL,
+    body_depth_m REAL,
+    body_depth_sd_m REAL,
+    mass_kg REAL,
+    mass_sd_kg REAL,
+    calibration_error REAL,
+    range_m REAL NOT NULL,
+    chance REAL NOT NULL CHECK (chance > 0),
+    views INTEGER NOT NULL,
+    truss TEXT NOT NULL,
+    PRIMARY KEY (source_id, track_id),
+    FOREIGN KEY (source_id, track_id) REFERENCES tracks ON DELETE CASCADE
+);
+"""
+_FORMATS = (_FORMAT_1, _FORMAT_2)
 
 
 @contextmanager
@@ -114,7 +171,10 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def connect(folder: Path, create: bool) -> sqlite3.Connection:
-    """Transactions are explicit. A file that is not ours, or is too new, is left untouched."""
+    """Transactions are explicit. A file that is not ours, or is too new, is left untouched.
+
+    With `create`, which is for the writer, an older format is brought up to date, all or nothing.
+    """
     path = folder / FILE_NAME
     if not create and not path.is_file():
         raise StoreError(f"{folder}: holds no {FILE_NAME}. Give the --out folder of an earlier run.")
@@ -135,5 +195,10 @@ def _prepare(db: sqlite3.Connection, path: Path, create: bool) -> None:
     if (version := db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
         raise StoreError(f"{path}: is from a newer fishgauge (format {version}). Upgrade to use it.")
     db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
-    if is_new:
-        db.executescript("PRAGMA journal_mode = WAL;" + _TABLES)
+    missing = "".join(_FORMATS[version:])
+    if missing and create:
+        db.executescript(
+            f"PRAGMA journal_mode = WAL; BEGIN; {missing} PRAGMA user_version = {VERSION}; COMMIT;"
+        )
+    elif missing:
+        db.executescript(missing.replace("CREATE TABLE", "CREATE TEMP TABLE"))

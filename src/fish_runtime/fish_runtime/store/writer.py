@@ -9,6 +9,8 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fish_core.errors import StoreError
 from fish_core.results import Passage, Refusal
 from fish_core.sources import Survey
@@ -18,6 +20,7 @@ from fish_runtime.store.reader import PASSAGE_COLUMNS, Reader, StoredSegment, St
 from fish_runtime.store.schema import FILE_NAME, connect, explained
 
 LOCK_NAME = ".results.lock"
+_WHOSE = {"count": "a ladder's counts", "measure": "a pen's sizes"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Run:
     settings: Mapping[str, Any]  # those that change results, as `Settings.as_text` gives them
     versions: Mapping[str, str]
     site: str | None = None
+    point_format: np.dtype[np.void] = POINT
 
 
 class Writer(Reader):
@@ -35,7 +39,8 @@ class Writer(Reader):
         super().__init__(db)
         self.folder = folder
         self._run = run
-        self._site = self._agree_with_earlier_runs()
+        with explained(folder / FILE_NAME):
+            self._site = self._agree_with_earlier_runs()
         self._started_ns = time.time_ns()
         self._ids: tuple[int, int] | None = None
 
@@ -120,8 +125,9 @@ class Writer(Reader):
         if self._ids is None:
             self._db.execute("INSERT OR IGNORE INTO sites (name) VALUES (?)", [self._site])
             site_id = self._db.execute("SELECT id FROM sites WHERE name = ?", [self._site]).fetchone()[0]
-            described = map(json.dumps, (dict(self._run.settings), dict(self._run.versions), POINT.descr))
-            row = (site_id, self._run.job, self._started_ns, *described)
+            run = self._run
+            described = map(json.dumps, (dict(run.settings), dict(run.versions), run.point_format.descr))
+            row = (site_id, run.job, self._started_ns, *described)
             self._ids = site_id, self._insert("runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
         return self._ids
 
@@ -131,16 +137,15 @@ class Writer(Reader):
         run, row = self._run, self._db.execute(query).fetchone()
         if row is None:
             return run.site or storable(self.folder.resolve().name)
-        earlier = {"site": row[0], "job": row[1], **json.loads(row[2])}
-        now = {"site": run.site or row[0], "job": run.job, **run.settings}
-        changes = [
-            f"{name} {_shown(earlier[name])} (now {_shown(value)})"
-            for name, value in now.items()
-            if earlier.get(name, value) != value
-        ]
-        if changes:
+        if row[1] != run.job:
             raise StoreError(
-                f"{self.folder}: holds results made with {', '.join(changes)}. "
+                f"{self.folder}: holds {_WHOSE.get(row[1], row[1])}. Choose another --out folder."
+            )
+        if changed := changes(
+            {"site": row[0], **json.loads(row[2])}, {"site": run.site or row[0], **run.settings}
+        ):
+            raise StoreError(
+                f"{self.folder}: holds results made with {changed}. "
                 "Use the same settings to add to them, or choose another --out folder."
             )
         return str(row[0])
@@ -149,6 +154,12 @@ class Writer(Reader):
 @contextmanager
 def write_results(folder: Path, run: Run) -> Iterator[Writer]:
     """Refuses a folder that another writer holds, or whose results were made with other settings."""
+    with locked(folder) as db:
+        yield Writer(db, folder, run)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[sqlite3.Connection]:
     with explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         lock = sqlite3.connect(folder / LOCK_NAME, timeout=0, isolation_level=None, check_same_thread=False)
@@ -164,9 +175,16 @@ def write_results(folder: Path, run: Run) -> Iterator[Writer]:
                     f"{folder}: another fishgauge is writing here. Wait, or choose another --out folder."
                 ) from error
         with closing(connect(folder, create=True)) as db:
-            with explained(folder / FILE_NAME):
-                writer = Writer(db, folder, run)
-            yield writer
+            yield db
+
+
+def changes(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    """Empty if there are none. A setting that did not exist then has not changed."""
+    return ", ".join(
+        f"{name} {_shown(earlier[name])} (now {_shown(value)})"
+        for name, value in now.items()
+        if earlier.get(name, value) != value
+    )
 
 
 def storable(text: str) -> str:

@@ -1,0 +1,131 @@
+"""Measures the fish that a person clicked once in each picture."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fish_calibration.rig import Rig
+from fish_core.arrays import Array
+from fish_core.errors import TableError
+from fish_core.fingerprints import digest
+from fish_core.frames import NS_PER_S
+from fish_core.landmarks import FORK, SNOUT
+from fish_core.pairs import Pair
+from fish_core.sized import Glimpse, RefusedFish, SizedFish
+from fish_core.tables import read_table
+from fish_pdm.dimensions import dimensions_of
+from fish_pdm.fits import Failure, Fitter
+from fish_pdm.mass.models import MassModel
+from fish_pdm.shape.model import ShapeModel
+
+COLUMNS = ("frame", "left_x", "left_y", "right_x", "right_y")
+LAST_FRAME = 2**40
+CLICKS_MEET = 0.02  # radians: a click is good to a tenth of a fish that is a fifth of its range long
+FEWEST_TO_JUDGE = 5
+USUAL_SPEED_M_S = 0.7
+MOST_SKEW_ERROR = 0.02  # in length
+
+NO_SUCH_FRAME = "no such frame"
+OUTSIDE = "click outside the picture"
+SWAPPED = "clicks look swapped"
+APART = "clicks do not meet"
+OUT_OF_STEP = "cameras out of step"
+UNTRUSTED = "beyond the calibrated range"
+
+
+class Start(NamedTuple):
+    row: int  # from 1
+    frame: int
+    clicks: Array  # (2, 2): the left pixel, then the right
+
+    def refused(self, failure: Failure, time_ns: int = 0) -> RefusedFish:
+        seen = Glimpse(self.row, self.frame, time_ns, *self.clicks[0].tolist())
+        return RefusedFish(seen, failure.reason, failure.posture)
+
+
+@dataclass(frozen=True)
+class Starts:
+    path: Path
+    rows: list[Start]
+
+    def fingerprint(self) -> str:
+        """Of the numbers, however the file was saved."""
+        return digest(np.append(start.clicks, start.frame).tobytes() for start in self.rows)
+
+    def check_sides(self, rig: Rig) -> None:
+        """Where the cameras' axes meet, one swapped row can look right. The whole table shows it."""
+        clicks = np.array([start.clicks for start in self.rows])
+        straight, swapped = _misses(rig, clicks), _misses(rig, clicks[:, ::-1])
+        is_better = (swapped < CLICKS_MEET) & (2 * swapped < straight)
+        if len(clicks) >= FEWEST_TO_JUDGE and is_better.mean() > 0.75:
+            raise TableError(
+                f"{self.path}: left and right look swapped: {is_better.sum()} of {len(clicks)} rows "
+                "fit the calibration only the other way round. Swap the columns, and check the inputs' order."
+            )
+
+
+def read_starts(path: Path) -> Starts:
+    table = read_table(path, COLUMNS)
+    frames, *pixels = map(table.numbers, COLUMNS)
+    for row in np.flatnonzero((frames != frames.round()) | (frames < 0) | (frames > LAST_FRAME)).tolist():
+        raise table.error(row, f"frame is {frames[row]:g}. Give the frame's number, counted from 0.")
+    clicks = np.column_stack(pixels).reshape(-1, 2, 2)
+    return Starts(path, [Start(row + 1, int(frames[row]), clicks[row]) for row in range(len(table))])
+
+
+def by_frame(starts: Iterable[Start]) -> dict[int, list[Start]]:
+    grouped = defaultdict(list)
+    for start in starts:
+        grouped[start.frame].append(start)
+    return dict(grouped)
+
+
+@dataclass(frozen=True)
+class ClickSizer:
+    rig: Rig
+    fitter: Fitter
+    model: ShapeModel
+    mass_model: MassModel
+
+    def size(self, pair: Pair, start: Start) -> SizedFish | RefusedFish:
+        fit = self._fault(pair, start.clicks) or self.fitter.fit(pair, start.clicks)
+        if isinstance(fit, Failure):
+            return start.refused(fit, pair.left.time_ns)
+        snout, fork = fit.posture.outline[[SNOUT]], fit.posture.outline[[FORK]]
+        if not self.rig.trusts(snout, fork)[0]:
+            return start.refused(Failure(UNTRUSTED, fit.posture), pair.left.time_ns)
+        middle = self.rig.project(0, fit.posture.position[None])[0].tolist()
+        dimensions = dimensions_of(fit.profile, fit.errors, self.model)
+        return SizedFish(
+            Glimpse(start.row, start.frame, pair.left.time_ns, *middle),
+            fit.posture,
+            dimensions,
+            self.mass_model.weigh(dimensions),
+            views=1,
+            calibration_error=float(self.rig.length_error(snout, fork)[0]),
+        )
+
+    def skew_error(self, pair: Pair) -> float:
+        """Relative, in length. One pair does not show how fast the fish swam between its two pictures."""
+        return abs(pair.skew_ns) / NS_PER_S * USUAL_SPEED_M_S / self.rig.baseline
+
+    def _fault(self, pair: Pair, clicks: Array) -> Failure | None:
+        if self.skew_error(pair) > MOST_SKEW_ERROR:
+            return Failure(OUT_OF_STEP)
+        if ((clicks < -0.5) | (clicks > np.array([frame.size for frame in pair.frames]))).any():
+            return Failure(OUTSIDE)
+        straight, swapped = _misses(self.rig, np.array([clicks, clicks[::-1]]))
+        if straight > CLICKS_MEET and swapped < min(CLICKS_MEET, straight / 3):
+            return Failure(SWAPPED)
+        return Failure(APART) if np.isinf(straight) else None
+
+
+def _misses(rig: Rig, clicks: Array) -> Array:
+    """The angle by which each pair's sight lines miss; infinite if they meet behind the rig."""
+    points, miss = rig.triangulate(clicks[:, 0], clicks[:, 1])
+    angles = miss / np.linalg.norm(points, axis=1)
+    return np.where(np.isnan(angles), np.inf, angles)

@@ -1,0 +1,167 @@
+"""What a farmer is told of a pen, or of one sampling in it."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+
+import numpy as np
+
+from fish_core.arrays import Array
+from fish_core.frames import NS_PER_S
+from fish_report.pen_mean import UNKNOWN_CALIBRATION_ERROR, pen_mean, weights_of
+from fish_report.settings import SummarySettings
+from fish_runtime.outputs import output
+from fish_runtime.store.pen_reader import PenReader
+from fish_runtime.store.pen_rows import Models, Sample
+from fish_runtime.store.pen_writer import PenWriter
+
+SUMMARY_NAME = "summary.json"
+CLASSES = 10
+FEW_FISH = 30
+
+
+@dataclass(frozen=True)
+class WeightClass:
+    from_g: float
+    to_g: float | None
+    percent_of_fish: float
+    percent_of_weight: float
+
+
+@dataclass(frozen=True)
+class PenSummary:
+    """As summary.json, which docs/pen-summary.md describes. A figure that cannot be given is None."""
+
+    n: int
+    n_weighed: int = 0
+    mean_mass_g: float | None = None
+    mean_mass_interval_g: tuple[float, float] | None = None
+    uncorrected_mean_mass_g: float | None = None
+    errors_percent: dict[str, float] = field(default_factory=dict)
+    mean_fork_length_mm: float | None = None
+    cv_percent: float | None = None
+    condition: float | None = None
+    classes_of: str = "live"
+    classes: list[WeightClass] = field(default_factory=list)
+    stock: int | None = None
+    biomass_kg: float | None = None
+    biomass_interval_kg: tuple[float, float] | None = None
+    refused: int = 0
+    refusals: dict[str, int] = field(default_factory=dict)
+    rig_depth_m: tuple[float, float] | None = None  # the least and the greatest
+    watched_s: float = 0.0
+    unusable_s: float = 0.0
+    cautions: list[str] = field(default_factory=list)
+    samplings: dict[str, "PenSummary"] = field(default_factory=dict)
+
+
+def pen_summary(store: PenReader, settings: SummarySettings, sampling: str | None = None) -> PenSummary:
+    """Of one sampling, or else of the whole pen with each of its samplings."""
+    summary = summarise(store.sample(sampling), store.refusals_by_reason(sampling), store.models(), settings)
+    watched_s, unusable_s = (round(each / NS_PER_S, 3) for each in store.watched_ns(sampling))
+    summary = replace(summary, watched_s=watched_s, unusable_s=unusable_s)
+    if sampling:
+        return summary
+    samplings = {each.name: pen_summary(store, settings, each.name) for each in store.samplings()}
+    return replace(summary, cautions=[*summary.cautions, *_of_sources(store)], samplings=samplings)
+
+
+def write_summary(writer: PenWriter, settings: SummarySettings) -> PenSummary:
+    summary = pen_summary(writer, settings)
+    with output(writer, SUMMARY_NAME) as draft:
+        draft.write_text(json.dumps(asdict(summary), indent=2, allow_nan=False) + "\n", "utf-8")
+    return summary
+
+
+def summarise(
+    sample: Sample, refusals: dict[str, int], models: Models | None, settings: SummarySettings
+) -> PenSummary:
+    n, refused, depths = len(sample.mass), sum(refusals.values()), sample.depth_m[np.isfinite(sample.depth_m)]
+    weighed = Sample(*(column[sample.mass > 0] for column in sample))
+    summary = PenSummary(
+        n,
+        len(weighed.mass),
+        mean_fork_length_mm=round(1000 * float(weights_of(sample.chance) @ sample.fork_length), 1)
+        if n
+        else None,
+        classes_of=settings.classes,
+        stock=settings.stock,
+        refused=refused,
+        refusals=refusals,
+        rig_depth_m=(round(float(depths.min()), 2), round(float(depths.max()), 2)) if len(depths) else None,
+        cautions=list(_of_sample(sample, len(weighed.mass))),
+    )
+    if not models or not summary.n_weighed:
+        return summary
+    mean, weights = pen_mean(weighed, models.mass_error, refused / (refused + n)), weights_of(weighed.chance)
+    grams, centimetres = 1000 * weighed.mass, 100 * weighed.fork_length
+    summary = replace(
+        summary,
+        mean_mass_g=round(1000 * mean.mass, 1),
+        uncorrected_mean_mass_g=round(float(grams.mean()), 1),
+        condition=round(float(weights @ (100 * grams / centimetres**3)), 3)
+        if models.mass_uses_depth
+        else None,
+        classes=_classes(grams, weights, settings),
+        biomass_kg=round(mean.mass * settings.stock, 1) if settings.stock else None,
+    )
+    if not mean.interval or not mean.errors:
+        return summary
+    variance = weights @ (weighed.mass - mean.mass) ** 2 / (1 - 1 / mean.effective_n)
+    return replace(
+        summary,
+        mean_mass_interval_g=_times(mean.interval, 1000),
+        errors_percent={name: round(100 * error, 2) for name, error in mean.errors._asdict().items()},
+        cv_percent=round(100 * math.sqrt(variance) / mean.mass, 1),
+        biomass_interval_kg=_times(mean.interval, settings.stock) if settings.stock else None,
+    )
+
+
+def _times(interval: tuple[float, float], factor: float) -> tuple[float, float]:
+    return round(interval[0] * factor, 1), round(interval[1] * factor, 1)
+
+
+def _classes(grams: Array, weights: Array, settings: SummarySettings) -> list[WeightClass]:
+    width, share = settings.class_width_g, settings.gutted_share if settings.classes == "gutted" else 1
+    places = np.minimum(grams * share // width, CLASSES - 1).astype(int)
+    of_fish, of_weight = (
+        (100 * np.bincount(places, each, CLASSES) / each.sum()).round(1).tolist()
+        for each in (weights, weights * grams)
+    )
+    return [
+        WeightClass(n * width, (n + 1) * width if n < CLASSES - 1 else None, of_fish[n], of_weight[n])
+        for n in range(CLASSES)
+    ]
+
+
+def _of_sample(sample: Sample, n_weighed: int) -> Iterator[str]:
+    n = len(sample.mass)
+    if not n:
+        yield "No fish was measured, so there is no mean weight. The refusals may say why."
+    elif n_weighed < n:
+        result = "The weights leave them out, and may be biased" if n_weighed else "There is no mean weight"
+        yield (
+            f"{n - n_weighed} of {n} fish are outside what the mass model covers. {result}. "
+            "Choose another mass_model, or make one with fishgauge fit-mass."
+        )
+    if n_weighed == 1:
+        yield "Only one fish was weighed, so there is no interval. It says little of the pen."
+    elif 1 < n_weighed < FEW_FISH:
+        yield f"Only {n_weighed} fish were weighed, so the figures are rough. Record for longer."
+    if n_weighed and np.isnan(sample.calibration_error).any():
+        yield (
+            "The calibration does not state its own error, so the interval assumes "
+            f"{UNKNOWN_CALIBRATION_ERROR:.0%} in length."
+        )
+
+
+def _of_sources(store: PenReader) -> Iterator[str]:
+    sources = store.named_sources()
+    for name, source in sources:
+        problems = [segment.problem for segment in store.segments(source.id) if segment.problem]
+        yield from (f"{name}: {message}" for message in store.cautions(source.id))
+        if problems:
+            yield f"{name}: was not read in full, so some of its fish may be missing."
+    if len(calibrations := {store.setup(each.id).get("calibration") for _, each in sources} - {None}) > 1:
+        yield f"These results pool recordings with {len(calibrations)} different calibrations."

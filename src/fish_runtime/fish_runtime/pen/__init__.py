@@ -1,0 +1,1 @@
+"""Runs a sizing pipeline into the store: on recordings, and live."""

@@ -1,0 +1,107 @@
+"""Sizes an endless stream of pairs into the store."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+from fish_core.errors import SettingsError
+from fish_core.frames import NS_PER_S
+from fish_core.pairs import Pair
+from fish_core.sized import SizedFish, SizingStep
+from fish_runtime.pen.job import PenJob, store_fish
+from fish_runtime.pen.trails import Followed, Trails, numbered
+from fish_runtime.store.pen_rows import Circumstances
+from fish_runtime.store.pen_writer import PenWriter
+from fish_runtime.store.writer import storable
+from fish_runtime.stream import Stream
+
+UNUSABLE = "The pictures show nothing to measure in. Check the light and the ports."
+DEPTH_HOLDS_NS = 10 * NS_PER_S
+DEPTH_EVERY_NS = NS_PER_S // 5
+DEPTHS_KEPT = 3000  # ten minutes
+
+
+class LiveSizing(Stream[Pair, SizingStep]):
+    """A sampling that was not ended goes on after a restart. To pause one, pause the stream.
+
+    Under a `Watch`, start and end samplings through its `between`.
+    """
+
+    doing = "measuring"
+
+    def __init__(
+        self,
+        writer: PenWriter,
+        name: str,
+        job: PenJob,
+        utc_anchor_ns: int | None = None,
+        depth_m: float | None = None,
+    ) -> None:
+        super().__init__(writer, name, job.pipeline_for, utc_anchor_ns)
+        self.sampling = next((each.name for each in writer.samplings() if each.is_open), None)
+        self.timing_error = 0.0  # as in `Circumstances`; any thread may set it
+        self._store, self._job, self._depth_m, self._trails = writer, job, depth_m, Trails()
+        self._depths = deque[tuple[int, float]](maxlen=DEPTHS_KEPT)
+
+    def start_sampling(self, name: str) -> list[SizingStep]:
+        """Ends the current one, and gives the Steps that this releases. A known name goes on as it was."""
+        if not (name := storable(name.strip())):
+            raise SettingsError("A sampling needs a name. Give one, such as the date and the depth.")
+        steps = self.end_sampling()
+        with self._store.transaction():
+            self._store.add_sampling(name, is_open=True)
+        self.sampling = name
+        return steps
+
+    def end_sampling(self) -> list[SizingStep]:
+        """Fish that are measured after this belong to the pen alone."""
+        steps = self.pause()
+        if self.sampling:
+            with self._store.transaction():
+                self._store.add_sampling(self.sampling, is_open=False)
+        self.sampling = None
+        return steps
+
+    def note_depth(self, time_ns: int, depth_m: float) -> None:
+        """A reading on the pairs' clock, from any thread. With none near a fish's time, the setting holds."""
+        if math.isfinite(depth_m) and not (
+            self._depths and abs(time_ns - self._depths[-1][0]) < DEPTH_EVERY_NS
+        ):
+            self._depths.append((time_ns, depth_m))
+
+    def depth_at(self, time_ns: int) -> float | None:
+        near = ((abs(at_ns - time_ns), depth_m) for at_ns, depth_m in self._depths.copy())
+        age_ns, depth_m = min(near, default=(math.inf, None))
+        return depth_m if age_ns <= DEPTH_HOLDS_NS else self._depth_m
+
+    def warning(self, step: SizingStep) -> str:
+        return " ".join(step.troubles.values()) or ("" if step.usable else UNUSABLE)
+
+    def _commit(self, steps: list[SizingStep], is_last: bool) -> list[SizingStep]:
+        news = [self._new_in(self._renumbered(step)) for step in steps]
+        ended = [(each, self._circumstances(each)) for _, followed in news for each in followed]
+        if (effort := self._effort_to_save(steps[-1].time_ns, bool(ended) or is_last)) is not None:
+            with self._store.transaction():
+                store_fish(self._store, self._source_id, ended, self._job.chances)
+                self._store.add_watched(self._source_id, effort, self.sampling)
+                self._store.add_cautions(self._source_id, steps[-1].troubles)
+        if is_last:
+            self._trails = Trails()
+        return [step for step, _ in news]
+
+    def _renumbered(self, step: SizingStep) -> SizingStep:
+        first = self._first_id
+        live = tuple(fish._replace(track_id=first + fish.track_id) for fish in step.live)
+        sized = tuple(numbered(fish, first + fish.seen.track_id) for fish in step.fish)
+        refused = tuple(numbered(fish, first + fish.seen.track_id) for fish in step.refusals)
+        self._use_ids([*(fish.track_id for fish in live), *(each.seen.track_id for each in sized + refused)])
+        return replace(step, live=live, fish=sized, refusals=refused)
+
+    def _new_in(self, step: SizingStep) -> tuple[SizingStep, list[Followed]]:
+        new = [each for each in self._trails.add(step) if not self._is_stored(each.verdict.seen.time_ns)]
+        sized = tuple(each.verdict for each in new if isinstance(each.verdict, SizedFish))
+        refused = tuple(each.verdict for each in new if not isinstance(each.verdict, SizedFish))
+        return replace(step, fish=sized, refusals=refused), new
+
+    def _circumstances(self, followed: Followed) -> Circumstances:
+        return Circumstances(self.depth_at(followed.verdict.seen.time_ns), self.sampling, self.timing_error)

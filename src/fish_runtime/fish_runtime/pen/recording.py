@@ -1,0 +1,116 @@
+"""One stereo recording's place in a pen's store: what is left to do, and the commits that do it."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from fish_core.errors import StoreError
+from fish_core.sources import Survey
+from fish_runtime.intake import has_grown, stored_path
+from fish_runtime.pen.job import Chances, PenJob, store_fish
+from fish_runtime.pen.segments import (
+    OVERLAP_NS,
+    SEGMENT_NS,
+    PenResult,
+    StereoEvent,
+    not_yet_stored,
+    size_segment,
+)
+from fish_runtime.pen.trails import Followed, numbered
+from fish_runtime.segments import Segment
+from fish_runtime.store.pen_rows import Circumstances
+from fish_runtime.store.pen_writer import PenWriter
+from fish_runtime.store.reader import StoredSegment
+from fish_runtime.store.writer import changes
+
+
+class PenRecording:
+    """`setup` is what may differ between a pen's recordings, but not between two runs on one of them.
+
+    Nothing is stored, and nothing earlier is replaced, until there is a result.
+    """
+
+    def __init__(
+        self, writer: PenWriter, path: Path, fingerprint: str, survey: Survey, setup: Mapping[str, Any]
+    ) -> None:
+        self.circumstances = Circumstances()
+        self.cautions: dict[str, str] = {}  # stored with the next commit
+        self.path, self.stored, self.replaces = stored_path(path), writer.source_with(fingerprint), None
+        self._writer, self._fingerprint, self.survey, self._setup = writer, fingerprint, survey, setup
+        if self.stored is None and (earlier := writer.source_at(self.path)):
+            watched_ns = max((each.end_ns for each in writer.effort(earlier.id)), default=0)
+            if not has_grown(earlier, watched_ns, survey):
+                raise StoreError(
+                    f"{path}: is not the footage that was measured here under this name. "
+                    "Rename it if it is new; otherwise choose another --out folder."
+                )
+            self.replaces = earlier
+        if (known := self.stored or self.replaces) and (changed := changes(writer.setup(known.id), setup)):
+            raise StoreError(
+                f"{path}: was measured in {writer.folder} with {changed}. "
+                "Give the same, or choose another --out folder."
+            )
+
+    @property
+    def label(self) -> str:
+        """For files about it. Many recordings are named left.mp4."""
+        return f"{Path(self.stored.path if self.stored else self.path).stem[:100]}-{self._fingerprint[:6]}"
+
+    @property
+    def from_ns(self) -> int | None:
+        """Where work resumes; None if none is left."""
+        segments = self._writer.segments(self.stored.id) if self.stored else []
+        return segments[-1].end_ns if segments else 0
+
+    def size(
+        self,
+        job: PenJob,
+        events_from: Callable[[int], Generator[StereoEvent, None, None]],
+        stills: bool,
+        segment_ns: int = SEGMENT_NS,
+        overlap_ns: int = OVERLAP_NS,
+    ) -> None:
+        """Do what is left, a segment at a time. The results do not depend on where a run was stopped."""
+        while (start_ns := self.from_ns) is not None:
+            segment = Segment(start_ns, start_ns + segment_ns, 0 if stills else overlap_ns)
+            with closing(events_from(max(0, start_ns - segment.overlap_ns))) as events:
+                result = size_segment(job, events, segment, stills)
+            ended, first_id = result.ended, 1
+            if self.stored:
+                overlap = list(self._writer.tracks(self.stored.id, from_ns=start_ns - segment.overlap_ns))
+                ended, first_id = not_yet_stored(ended, overlap), self._writer.next_track_id(self.stored.id)
+            ended = [
+                each._replace(verdict=numbered(each.verdict, n)) for n, each in enumerate(ended, first_id)
+            ]
+            self.cautions |= result.troubles
+            self.commit(ended, result, job.chances)
+
+    def commit(
+        self,
+        ended: Sequence[Followed],
+        result: PenResult | None = None,
+        chances: Chances | None = None,
+        circumstances: Circumstances | None = None,
+    ) -> None:
+        """All or nothing. The fish keep their ids. A `result` marks its segment as done."""
+        writer, stored, sampling = self._writer, self.stored, self.circumstances.sampling
+        with writer.transaction():
+            if stored is None:
+                if self.replaces:
+                    writer.remove_source(self.replaces.id)
+                stored = writer.add_recording(self._fingerprint, self.path, self.survey)
+                writer.add_setup(stored.id, self._setup)
+                if sampling:
+                    writer.add_sampling(sampling, is_open=False)
+            store_fish(
+                writer, stored.id, [(each, circumstances or self.circumstances) for each in ended], chances
+            )
+            writer.add_cautions(stored.id, self.cautions)
+            if result:
+                span = result.segment.start_ns, result.segment.end_ns
+                writer.add_watched(stored.id, result.effort, sampling)
+                writer.add_segment(
+                    stored.id, StoredSegment(*span, result.frames, *result.picture_size, result.problem)
+                )
+        self.stored = stored

@@ -1,0 +1,125 @@
+"""Reads a pen's results, also while they are being written."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.arrays import Array
+from fish_core.sized import Glimpse, RefusedFish
+from fish_runtime.pen.trails import OUTLINE
+from fish_runtime.store.pen_rows import (
+    SIZE_COLUMNS,
+    Circumstances,
+    Models,
+    Sample,
+    Sampling,
+    StoredFish,
+    StoredRefusal,
+    unpacked_fish,
+    unpacked_posture,
+)
+from fish_runtime.store.reader import Reader, snapshot
+
+_GLIMPSE = "track_id, frame, time_ns, x_px, y_px, depth_m, sampling, timing_error, posture"
+_IN_SAMPLING = "(:sampling IS NULL OR sampling = :sampling)"
+
+
+class PenReader(Reader):
+    """Where a method takes a sampling's name, None stands for the whole pen."""
+
+    def fish(self, source_id: int) -> Iterator[StoredFish]:
+        for seen, circumstances, posture, (chance, *sizes) in self._seen(
+            "fish", f"chance, {SIZE_COLUMNS}", source_id
+        ):
+            yield StoredFish(unpacked_fish(seen, posture, sizes), circumstances, chance)
+
+    def refused_fish(self, source_id: int) -> Iterator[StoredRefusal]:
+        for seen, circumstances, posture, (reason,) in self._seen("refusals", "reason", source_id):
+            yield StoredRefusal(
+                RefusedFish(seen, reason, posture and unpacked_posture(posture)), circumstances
+            )
+
+    def outlines(self, source_id: int, track_id: int) -> NDArray[np.void]:
+        """`OUTLINE` records, one for each pair in which the fish was fitted."""
+        query = "SELECT outlines FROM glimpses WHERE source_id = ? AND track_id = ?"
+        return np.frombuffer(self._db.execute(query, (source_id, track_id)).fetchone()[0], OUTLINE)
+
+    def length_and_mass(self, source_id: int, track_id: int) -> tuple[float, float | None] | None:
+        query = "SELECT fork_length_m, mass_kg FROM fish WHERE source_id = ? AND track_id = ?"
+        row = self._db.execute(query, (source_id, track_id)).fetchone()
+        return (row[0], row[1]) if row else None
+
+    def track_ids(self, source_id: int) -> set[int]:
+        query = "SELECT track_id FROM tracks WHERE source_id = ?"
+        return {track_id for (track_id,) in self._db.execute(query, [source_id])}
+
+    def truss_names(self) -> list[str]:
+        """The settings fix the shape model, so every fish has the same."""
+        row = self._db.execute("SELECT truss FROM fish").fetchone()
+        return list(json.loads(row[0])) if row else []
+
+    def latest_lengths_and_ranges(self, source_id: int, most: int) -> Array:
+        query = "SELECT fork_length_m, range_m FROM fish WHERE source_id = ? ORDER BY track_id DESC LIMIT ?"
+        return np.array(self._db.execute(query, (source_id, most)).fetchall(), float).reshape(-1, 2)
+
+    def sample(self, sampling: str | None = None) -> Sample:
+        query = f"""
+            SELECT fork_length_m, mass_kg, chance, calibration_error, timing_error, depth_m
+            FROM fish JOIN glimpses USING (source_id, track_id) WHERE {_IN_SAMPLING}"""
+        rows = self._db.execute(query, {"sampling": sampling})
+        return Sample(*np.fromiter(rows, np.dtype((float, len(Sample._fields)))).T)
+
+    def refusals_by_reason(self, sampling: str | None = None) -> dict[str, int]:
+        """The commonest first."""
+        query = f"""
+            SELECT reason, count(*) FROM refusals JOIN glimpses USING (source_id, track_id)
+            WHERE {_IN_SAMPLING} GROUP BY 1 ORDER BY 2 DESC, 1"""
+        return dict(self._db.execute(query, {"sampling": sampling}))
+
+    def watched_ns(self, sampling: str | None = None) -> tuple[int, int]:
+        """Usable, and unusable."""
+        query = f"SELECT total(usable_ns), total(unusable_ns) FROM sampled WHERE {_IN_SAMPLING}"
+        usable_ns, unusable_ns = self._db.execute(query, {"sampling": sampling}).fetchone()
+        return round(usable_ns), round(unusable_ns)
+
+    def samplings(self) -> list[Sampling]:
+        rows = self._db.execute("SELECT name, is_open FROM samplings ORDER BY rowid")
+        return [Sampling(name, bool(is_open)) for name, is_open in rows]
+
+    def setup(self, source_id: int) -> dict[str, Any]:
+        """What one recording was measured with, beyond the settings that the whole pen shares."""
+        row = self._db.execute("SELECT setup FROM setups WHERE source_id = ?", [source_id]).fetchone()
+        return dict(json.loads(row[0])) if row else {}
+
+    def cautions(self, source_id: int) -> list[str]:
+        query = "SELECT message FROM cautions WHERE source_id = ? ORDER BY name"
+        return [message for (message,) in self._db.execute(query, [source_id])]
+
+    def models(self, source_id: int | None = None) -> Models | None:
+        """Those of the latest run that stored a track, of this source or of any."""
+        query = """
+            SELECT calibration, mass_error, mass_uses_depth FROM models WHERE run_id = (
+                SELECT run_id FROM tracks WHERE :id IS NULL OR source_id = :id ORDER BY rowid DESC)"""
+        row = self._db.execute(query, {"id": source_id}).fetchone()
+        return Models(row[0], row[1], bool(row[2])) if row else None
+
+    def _seen(
+        self, table: str, columns: str, source_id: int
+    ) -> Iterator[tuple[Glimpse, Circumstances, Any, list[Any]]]:
+        query = f"""
+            SELECT {_GLIMPSE}, {columns} FROM {table} JOIN glimpses USING (source_id, track_id)
+            WHERE source_id = ? ORDER BY track_id"""
+        for row in self._db.execute(query, [source_id]):
+            yield Glimpse(*row[:5]), Circumstances(*row[5:8]), row[8], list(row[9:])
+
+
+@contextmanager
+def read_pen(folder: Path) -> Iterator[PenReader]:
+    """One consistent view, as things stand at the first query."""
+    with snapshot(folder) as db:
+        yield PenReader(db)

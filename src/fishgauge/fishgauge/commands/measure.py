@@ -1,0 +1,53 @@
+"""fishgauge measure"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fishgauge import terminal
+from fishgauge.flags import parse_flags, with_flags
+from fishgauge.measure_options import MEASURE_SETTINGS, measure_options
+
+app = typer.Typer()
+
+
+@app.command()
+@with_flags(MEASURE_SETTINGS)
+def measure(
+    left: Annotated[
+        str,
+        typer.Argument(
+            metavar="LEFT", help="The left camera's video, bag, image, or folder or pattern of images."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for this pen's results.")],
+    right: Annotated[
+        str | None,
+        typer.Argument(metavar="RIGHT", help="The right camera's, unless LEFT holds both views."),
+    ] = None,
+    starts: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Fit only these fish: a CSV with frame, left_x, left_y, right_x and right_y."
+        ),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings in YAML. Flags override it.")
+    ] = None,
+    video: Annotated[
+        bool, typer.Option("--video", help="Also write the footage with its fish drawn on.")
+    ] = False,
+    **flags: Any,
+) -> None:
+    """Size and weigh the fish in stereo footage, and give the pen's mean weight.
+
+    Running it again finishes what is left, and counts nothing twice. Other footage is added to the pen.
+    """
+    options = measure_options(config, parse_flags(flags, MEASURE_SETTINGS))
+    with terminal.resumable(), terminal.progress() as progress:
+        from fishgauge.measuring import measure_into
+
+        result = measure_into(out, left, right, starts, options, video, progress)
+    terminal.summarise_pen(result)
+    raise typer.Exit(terminal.INCOMPLETE if result.problems else 0)

@@ -1,0 +1,81 @@
+"""Wires up the fitting of clicked fish, and draws each fit."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+
+import cv2
+
+from fish_calibration.rig import Rig
+from fish_core.errors import SettingsError
+from fish_core.frames import NS_PER_S
+from fish_core.pairs import Pair
+from fish_core.sources import Fault
+from fish_pdm.clicked import NO_SUCH_FRAME, ClickSizer, Start, Starts, by_frame
+from fish_pdm.fits import Failure
+from fish_pdm.fitters import FITTERS
+from fish_pdm.mass.models import MassModel
+from fish_pdm.shape.model import ShapeModel
+from fish_runtime.media.pen import fit_picture
+from fish_runtime.outputs import output
+from fish_runtime.pen.segments import PenResult
+from fish_runtime.pen.trails import seen_once
+from fish_runtime.segments import Segment
+from fish_runtime.store.pen_writer import PenWriter
+from fishgauge.measure_options import MeasureOptions
+from fishgauge.measuring_footage import Footage
+
+FITS_FOLDER = "fits"
+BY_HAND = "its fish were clicked, so the mean is the pen's only if they were picked without regard to size."
+
+
+class ClickedWork:
+    def __init__(
+        self, starts: Starts, options: MeasureOptions, rig: Rig, shape: ShapeModel, mass: MassModel
+    ) -> None:
+        starts.check_sides(rig)
+        self._starts, self._offset_ms, settings = starts, options.stereo.offset_ms, options.size
+        self._sizer = ClickSizer(rig, FITTERS.load(settings.method)(rig, shape, settings), shape, mass)
+
+    def do(self, footage: Footage, writer: PenWriter) -> None:
+        _check_offset(footage, self._offset_ms)
+        recording, result = footage.recording, PenResult(Segment(0, None, 0))
+        done = writer.track_ids(recording.stored.id) if recording.stored else set()
+        waiting = by_frame(start for start in self._starts.rows if start.row not in done)
+        recording.cautions["clicked"] = BY_HAND
+        with closing(footage.events(only=set(waiting))) as events:
+            for event in events:
+                if isinstance(event, Fault):
+                    result.problem = result.problem or event.message
+                elif isinstance(event, Pair) and (starts := waiting.pop(event.left.index, None)):
+                    self._fit(event, starts, footage, writer)
+        unseen = [start for starts in waiting.values() for start in starts]
+        if unseen:
+            recording.cautions["frames"] = (
+                f"has no pair for {len(unseen)} of the starts, such as frame {unseen[0].frame} in row "
+                f"{unseen[0].row}. Frames count from 0."
+            )
+        recording.commit([seen_once(start.refused(Failure(NO_SUCH_FRAME))) for start in unseen], result)
+
+    def _fit(self, pair: Pair, starts: Sequence[Start], footage: Footage, writer: PenWriter) -> None:
+        """Pictures come first, so that a stop cannot leave a stored fish without one."""
+        verdicts = [self._sizer.size(pair, start) for start in starts]
+        for start, verdict in zip(starts, verdicts, strict=True):
+            with output(writer, f"{FITS_FOLDER}/{footage.recording.label}-row{start.row:04}.jpg") as draft:
+                draft.write_bytes(cv2.imencode(".jpg", fit_picture(pair, start.clicks, verdict))[1].tobytes())
+        known = footage.recording.circumstances
+        timing_error = math.hypot(known.timing_error, self._sizer.skew_error(pair))
+        footage.recording.commit(
+            list(map(seen_once, verdicts)), circumstances=known._replace(timing_error=timing_error)
+        )
+
+
+def _check_offset(footage: Footage, stated_ms: float) -> None:
+    """If whole frames lie between the cameras, we cannot know which right picture the user clicked in."""
+    survey, found_ms = footage.recording.survey, footage.offset_s * 1e3
+    period_ms = (survey.duration_ns or NS_PER_S) / (survey.frames or 1) / 1e6
+    if abs(found_ms - stated_ms) > period_ms / 2:
+        raise SettingsError(
+            f"The cameras are {found_ms - stated_ms:.0f} ms out of step, so paired frames show different "
+            f"moments. Click in pictures of the same moment, and give --offset-ms {found_ms:.1f}."
+        )
