@@ -1,16 +1,18 @@
-"""Trains the shipped shape model on the simulator's swimming salmon.
+"""Trains the shipped shape model on the simulator's swimming salmon, and draws its truss.
 
-python training/shape/salmonid.py src/fish_pdm/fish_pdm/shape/salmonid.npz
+python training/shape/salmonid.py src/fish_pdm/fish_pdm/shape/salmonid.npz docs/truss.png
 """
 
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from fish_core.landmarks import STATIONS
 from fish_pdm.shape.files import save_shape
 from fish_pdm.shape.model import ShapeModel
+from fish_pdm.shape.picture import draw_truss
 from fish_pdm.shape.training import train
 from fish_sim.pen.anatomy import RINGS, random_salmonid
 from fish_sim.pen.body import outline_of, random_bend
@@ -31,4 +33,6 @@ def salmonid_model() -> ShapeModel:
 
 
 if __name__ == "__main__":
-    save_shape(salmonid_model(), Path(sys.argv[1]))
+    model = salmonid_model()
+    save_shape(model, Path(sys.argv[1]))
+    cv2.imwrite(sys.argv[2], draw_truss(model, 1000), [cv2.IMWRITE_PNG_COMPRESSION, 9])

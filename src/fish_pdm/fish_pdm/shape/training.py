@@ -16,6 +16,7 @@ Known = Literal["shape", "size", "pose"]
 
 FEWEST_FISH = 10
 LEAST_VARIANCE = 1e-10
+LENGTHS_M = (0.01, 4)
 
 # Where the landmarks do not tell: a fish of half a metre, 1.5 m away and roughly side-on.
 USUAL_LENGTH_M = 0.5
@@ -48,6 +49,8 @@ def train(
 
     profiles = np.array([profile_of(fish) for fish in landmarks])
     lengths = profiles[:, FORK, 0]
+    if known != "shape" and not LENGTHS_M[0] < np.median(lengths) < LENGTHS_M[1]:
+        raise ModelError(f"The fish come out {np.median(lengths):.3g} m long. Check the units.")
     profile, directions, spreads = _components(profiles / lengths[:, None, None], MOST_PROFILE_MODES)
     varying = spreads >= min(LEAST_VARIANCE * 10, spreads[0])
 

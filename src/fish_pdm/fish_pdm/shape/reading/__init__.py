@@ -1,0 +1,1 @@
+"""Reads the files that a shape model is trained from."""

@@ -1,0 +1,29 @@
+"""Fits a mass model to a farm's own weighed fish."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fish_core.errors import ModelError
+from fish_core.settings import choose, reject_unknown
+from fish_pdm.mass.choosing import Choice, choose_law
+from fish_pdm.mass.files import read_law, write_law
+from fish_pdm.mass.sample import read_sample
+from fish_pdm.mass.settings import FitMassSettings
+from fishgauge.model_options import FIT_MASS_SETTINGS, check_replaceable
+from fishgauge.options import AnyPath
+
+
+def fit_mass(sample: AnyPath, *, out: AnyPath, **settings: Any) -> Choice:
+    """Write the chosen law to `out`. Settings are named as the flags are."""
+    reject_unknown(settings, FIT_MASS_SETTINGS)
+    chosen, path = choose(FitMassSettings, settings), Path(sample)
+    check_replaceable(Path(out), read_law)
+    weighed = read_sample(path)
+    try:
+        choice = choose_law(weighed, chosen, f"{len(weighed.grams)} fish in {path.name}")
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    errors = {form: round(fit.error, 4) for form, fit in choice.fits.items()}
+    write_law(choice.fits[choice.form].law, Path(out), {"form": choice.form, "cross_validated_error": errors})
+    return replace(choice, notes=weighed.notes + choice.notes)

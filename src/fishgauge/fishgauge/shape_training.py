@@ -1,0 +1,48 @@
+"""Trains a shape model from a file of landmarks or outlines."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from fish_calibration.read_settings import ReadSettings
+from fish_calibration.reading import read_calibration
+from fish_core.errors import ModelError
+from fish_core.settings import choose, reject_unknown
+from fish_pdm.shape.files import load_shape, save_shape
+from fish_pdm.shape.landmarking import landmark_all
+from fish_pdm.shape.model import ShapeModel
+from fish_pdm.shape.picture import draw_modes
+from fish_pdm.shape.reading.sources import read_collection
+from fish_pdm.shape.settings import TrainSettings
+from fish_pdm.shape.training import train
+from fish_runtime.outputs import replacing
+from fishgauge.model_options import TRAIN_SETTINGS, check_replaceable
+from fishgauge.options import AnyPath
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    model: ShapeModel
+    picture: Path
+    notes: list[str]
+
+
+def train_shape(landmarks: AnyPath, *, out: AnyPath, **settings: Any) -> TrainResult:
+    """Write the model to `out`, and a picture of its modes beside it. Settings are named as the flags are."""
+    reject_unknown(settings, TRAIN_SETTINGS)
+    chosen, out = choose(TrainSettings, settings), Path(out)
+    check_replaceable(out.absolute(), load_shape)
+    rig = read_calibration(choose(ReadSettings, settings)) if settings.get("calibration") else None
+    collection = read_collection(Path(landmarks), chosen, rig)
+    try:
+        found = landmark_all(collection)
+        model = train(found.landmarks, chosen.species or out.stem, collection.known, eye=found.eye)
+    except ModelError as error:
+        raise ModelError(f"{landmarks}: {error}") from None
+    save_shape(model, out)
+    picture = out.with_name(f"{out.stem}-modes.png")
+    with replacing(picture) as draft:
+        draft.write_bytes(cv2.imencode(".png", draw_modes(model))[1].tobytes())
+    return TrainResult(model, picture, found.notes)
