@@ -59,8 +59,8 @@ def check_views(rig: Rig, views: Sequence[View], limits: CheckSettings | None = 
     if check.faults:
         other = _check(rig, [View(view.name, view.points, view.pixels[::-1]) for view in shared], limits)
         if other.passed or (other.miss_px < check.miss_px / 3 and other.error < check.error / 3):
-            fault = "The left and right cameras look swapped: the rig fits them the other way round. Exchange them."
-            return Check(check.views, check.error, check.miss_px, [fault], [])
+            fault = "The left and right cameras look swapped: the rig fits them the other way round."
+            return Check(check.views, check.error, check.miss_px, [f"{fault} Exchange them."], [])
     if unused := len(views) - len(shared):
         check.notes.append(
             f"Left out {unused} of the {len(views)} views, which the two cameras do not share."
@@ -84,39 +84,41 @@ def _check(rig: Rig, views: Sequence[View], limits: CheckSettings) -> Check:
                 reordered.append(view.name)
         measured.append(given)
     errors = np.array([each.error for each in measured])
-    # A bar's clicks scatter either way, which is not the rig's fault. A board's many corners do not.
+    # A bar's clicks scatter either way, which is not the rig's fault, so only their median counts.
     is_bar = len(views[0].points) == 2
     error = float(abs(np.median(errors)) if is_bar else np.median(np.abs(errors)))
     notes = [f"The cameras counted the points in different orders in {', '.join(reordered)}: reordered."]
     check = Check(
         measured, error, float(np.median([each.miss_px for each in measured])), [], notes * bool(reordered)
     )
-    check.faults.extend(_faults(check, errors, limits))
+    check.faults.extend(_faults(check, errors, limits, is_bar))
     return check
 
 
-def _faults(check: Check, errors: Array, limits: CheckSettings) -> Iterator[str]:
-    limit, again = limits.max_error_percent / 100, "Calibrate again"
+def _faults(check: Check, errors: Array, limits: CheckSettings, is_bar: bool) -> Iterator[str]:
+    limit, remedy = limits.max_error_percent / 100, "Calibrate again."
     if not np.isfinite(check.miss_px):
         yield "The rays do not meet in front of the cameras. Check that the calibration is this rig's."
         return
     if check.miss_px > limits.max_miss_px:
         yield (
-            f"The cameras' rays miss by {check.miss_px:.1f} px, and the limit is {limits.max_miss_px:g}. A camera "
-            f"has moved, or the calibration is another rig's. {again}."
+            f"The cameras' rays miss by {check.miss_px:.1f} px, and the limit is {limits.max_miss_px:g}. "
+            f"A camera has moved, or the calibration is another rig's or for another picture size. {remedy}"
         )
     if check.error > limit:
         bias = float(np.median(errors))
-        if np.median(np.abs(errors - bias)) < 0.1 * abs(bias) and check.miss_px <= limits.max_miss_px:
-            again = "All are off alike: check the target's size and the calibration's units, and then calibrate again"
+        if np.median(np.abs(errors - bias)) < 0.05 * abs(bias) and check.miss_px <= limits.max_miss_px:
+            remedy = (
+                "All are off alike: check the size of this target, and of the board that was calibrated on."
+            )
         yield (
-            f"Lengths are off by {check.error:.2%}, mostly too {'long' if bias > 0 else 'short'}, and the limit "
-            f"is {limits.max_error_percent:g}%. {again}."
+            f"Lengths are off by {check.error:.2%}, mostly too {'long' if bias > 0 else 'short'}, and the "
+            f"limit is {limits.max_error_percent:g}%. {remedy}"
         )
-    elif abs((worst := check.worst).error) > WORST_RATIO * limit:
+    elif not is_bar and abs((worst := check.worst).error) > WORST_RATIO * limit:
         yield (
             f"The length in {worst.name} is {off_by(worst.error)}, and the limit for one view is "
-            f"{WORST_RATIO * limits.max_error_percent:g}%. If that view is sound, calibrate again with boards there."
+            f"{WORST_RATIO * limits.max_error_percent:g}%. If that view is sound, calibrate again."
         )
 
 

@@ -50,7 +50,7 @@ def calibrate(
     progress: "Progress | None" = None,
     **settings: Any,
 ) -> Calibrated:
-    """Write the rig file `out`, and a report beside it. A refusal raises `FishgaugeError` and writes nothing."""
+    """Write the rig file `out`, and a report beside it. A refusal raises, and writes nothing."""
     settings = with_config(config, settings, CALIBRATE_SETTINGS)
     own, solving = choose(CalibrateSettings, settings), choose(SolveSettings, settings)
     inputs, out = one_or_two(left, right), Path(out).expanduser()
@@ -89,7 +89,7 @@ def report_beside(out: Path) -> Path:
         for path, is_ours in ((out, is_rig_file), (report, is_report)):
             if path.exists() and path.stat().st_size and not is_ours(path):
                 raise StoreError(
-                    f"{path}: was not written by fishgauge calibrate. Rename or move it, or choose another --out."
+                    f"{path}: was not written by fishgauge calibrate. Move it, or choose another --out."
                 )
     return report
 

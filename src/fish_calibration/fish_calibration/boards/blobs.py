@@ -10,7 +10,7 @@ from fish_core.frames import Image
 
 SURROUND_PX = 41  # a larger circle is found in a smaller picture
 DARKER_BY = 2.0
-MIN_AREA_PX, MAX_CANDIDATES, MAX_SEEDS = 7, 4000, 200
+MIN_AREA_PX, MAX_CANDIDATES, MAX_SEEDS = 4, 4000, 200
 
 
 def blobs(picture: Image) -> Candidates:
@@ -23,7 +23,7 @@ def blobs(picture: Image) -> Candidates:
     rows = [
         [moments[name] for name in ("m00", "m10", "m01", "mu20", "mu11", "mu11", "mu02")]
         for outline in outlines
-        if 8 <= len(outline) <= 4 * SURROUND_PX and (moments := cv2.moments(outline))["m00"] >= MIN_AREA_PX
+        if 6 <= len(outline) <= 4 * SURROUND_PX and (moments := cv2.moments(outline))["m00"] >= MIN_AREA_PX
     ]
     table = np.array(rows).reshape(-1, 7)
     areas, pixels = table[:, 0], table[:, 1:3] / table[:, :1]

@@ -19,6 +19,7 @@ from fish_core.frames import Image
 
 MIN_POINTS = 8
 MIN_SHARE = 0.7  # of a board without markers
+OUT_OF_LINE = 0.15  # of a spacing, from where the other points put one
 MIN_SIDE_PX = 32
 BY_CHANCE = 11  # points that noise can line up as a grid
 
@@ -71,7 +72,8 @@ def _find_by_markers(board: Board, grey: Image) -> Sighting:
         )
         return Sighting(instead=next(fitting, None))
     warp, middles = placed
-    near_marker = np.flatnonzero(np.abs(board.cells[:, None] - middles).max(axis=2).min(axis=1) < 2)
+    reach = 2 if len(middles) >= 2 * markers.MIN_MARKERS else 1  # a few place only their own squares surely
+    near_marker = np.flatnonzero(np.abs(board.cells[:, None] - middles).max(axis=2).min(axis=1) < reach)
     guesses = warp(board.cells[near_marker].astype(np.float64))
     return _refined(board, grey, warp, near_marker, guesses, MIN_POINTS)
 
@@ -88,20 +90,23 @@ def _refined(
     if inside.sum() < fewest:
         return Sighting()
     pixels[~inside] = np.nan
-    pixels[inside], blur_px = refine(grey, pixels[inside], shapes[inside], _clear_of_bits(board))
-    seen = cells[np.isfinite(pixels[:, 0])]
-    if len(seen) < fewest or np.ptp(seen, axis=0).min() < 2:
-        return Sighting()
-    return Sighting(pixels, blur_px)
+    pixels[inside], blur_px = refine(grey, pixels[inside], shapes[inside], _clear_of_markers(board))
+    for _ in range(3):
+        seen = np.flatnonzero(np.isfinite(pixels[:, 0]))
+        if len(seen) < fewest or np.ptp(cells[seen], axis=0).min() < 2:
+            break
+        off = np.linalg.norm(Warp(cells[seen], pixels[seen])(cells[seen]) - pixels[seen], axis=1)
+        off /= 2 * np.linalg.norm(shapes[seen, :2], axis=2).mean(axis=1)
+        if off.max() < OUT_OF_LINE:
+            return Sighting(pixels, blur_px)
+        pixels[seen[~(off < max(OUT_OF_LINE, off.max() / 2))]] = np.nan
+    return Sighting()
 
 
 def _is_inside(pixels: Array, grey: Image) -> NDArray[np.bool_]:
     return np.asarray(((pixels > 3) & (pixels < np.array(grey.shape[::-1]) - 4)).all(axis=1))
 
 
-def _clear_of_bits(board: Board) -> float:
-    """How far from a square's edge, in half squares, the board is the same at every corner."""
-    if board.kind != "charuco":
-        return 1.0
-    marker = board.marker / board.spacing
-    return float(1 - marker + marker / (markers.dictionary_of(board).markerSize + 2))
+def _clear_of_markers(board: Board) -> float:
+    """How far to look from a square's edge, in half squares. A marker is seldom printed quite centred."""
+    return max(0.7 * (1 - board.marker / board.spacing), 0.15) if board.kind == "charuco" else 1.0

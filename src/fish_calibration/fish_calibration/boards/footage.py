@@ -84,7 +84,7 @@ def gather_views(
         raise CalibrationError(f"{footage.where}: no picture shows the board {board}. {cause}{alone}")
     if not chooser.found_in_all:
         raise CalibrationError(
-            f"{footage.where}: the two cameras never show the board at once. Hold it where both see it.{alone}"
+            f"{footage.where}: the cameras never show the board at once. Hold it where both see it.{alone}"
         )
     return _summed_up(footage, chooser, missed, problems)
 

@@ -47,11 +47,12 @@ class Grid:
         fitting = (cells for cells in self.turns() if tuple(cells.max(axis=0) + 1) == numbers.shape)
         return [found for cells in fitting if (found := numbers[tuple(cells.T)]).min() >= 0]
 
-    def as_board(self, like: Board) -> Board:
-        """The board that it is, held the same way up as `like`."""
+    def as_board(self, like: Board) -> Board | None:
+        """The board of that kind that it is, if there is one, held the same way up as `like`."""
         short, long = sorted(int(side) + 1 for side in self.cells.max(axis=0))
         if like.kind == "acircles":
-            return like.resized(*((short // 2, long) if short % 2 == 0 else ((long + 1) // 2, short)))
+            boards = like.resized(short // 2, long), like.resized(long // 2, short)
+            return next(filter(self.numberings, boards), None)
         return like.resized(*((long, short) if like.columns >= like.rows else (short, long)))
 
 

@@ -71,7 +71,7 @@ def place_markers(board: Board, numbers: Numbers, corners: Array) -> tuple[Warp,
         if used.sum() < max(MIN_MARKERS, 0.75 * len(numbers)):
             return None
         places = middles[numbers[used], None] + _CLOCKWISE * board.marker / board.spacing
-        warp = Warp(places.reshape(-1, 2), corners[used].reshape(-1, 2))
+        warp = Warp(places.reshape(-1, 2), corners[used].reshape(-1, 2), enough_to_bend=4 * 8)
         sides = np.linalg.norm(np.diff(corners[used], axis=1), axis=2).mean(axis=1)
         off = np.linalg.norm(warp(places) - corners[used], axis=2).max(axis=1) / sides
         if off.max() < 0.25:

@@ -16,7 +16,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 def draw_overlay(
     frame: Frame, sighting: Sighting, coverage: Coverage, side: int = 0, still: bool = True
 ) -> Image:
-    """A new BGR picture: parts that no view covers are reddened, and the corners are green if the board is still."""
+    """A new BGR picture. What no view covers is reddened, and a still board's corners are green."""
     picture, (width, height) = frame.bgr(), frame.size
     bare = cv2.resize((coverage.cells[side] == 0).view(np.uint8), frame.size, interpolation=cv2.INTER_NEAREST)
     reddened = cv2.transform(picture, np.column_stack([0.75 * np.eye(3), 0.25 * np.array(RED)]))

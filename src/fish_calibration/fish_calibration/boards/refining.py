@@ -60,7 +60,7 @@ def refine(grey: Image, guesses: Array, shapes: Array, arm: float = 1.0) -> tupl
 def _compare_opposites(
     plane: Plane, pixels: Array, shapes: Array, arm: float, step: float, sums: Array
 ) -> Array:
-    """Add to `sums` the products of (slope x, slope y, u, v, difference). Gives each asymmetry and blur."""
+    """Add to `sums` the products of two slopes, two lightings and the difference. Gives asymmetry, blur."""
     looks = np.empty((len(pixels), 2))
     last_x, last_y = plane.shape[1] - 1.001, plane.shape[0] - 1.001
     terms = np.empty(5)
@@ -83,12 +83,12 @@ def _compare_opposites(
                     continue
                 one, one_x, one_y = sample(plane, x + dx, y + dy)
                 other, other_x, other_y = sample(plane, x - dx, y - dy)
-                terms[0], terms[1], terms[2], terms[3] = one_x - other_x, one_y - other_y, u, v
-                terms[4] = one - other
+                both = one + other
+                terms[0], terms[1], terms[4] = one_x - other_x, one_y - other_y, one - other
+                terms[2], terms[3] = u * both, v * both
                 for i in range(5):
                     for j in range(5):
                         products[i, j] += weight * terms[i] * terms[j]
-                both = one + other
                 total, level, power = total + weight, level + weight * both, power + weight * both * both
                 slope = (terms[0] * terms[0] + terms[1] * terms[1]) / 4
                 steep, steeper = steep + slope, steeper + slope * slope

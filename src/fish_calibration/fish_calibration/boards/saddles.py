@@ -29,7 +29,7 @@ def saddles(picture: Image) -> Candidates:
 
 
 def first_square_is_dark(cells: Array, traits: Array, across: Array, down: Array) -> bool:
-    """Whether brightness falls from corner (0, 0) towards (1, 1), given the picture's steps along each axis."""
+    """Whether brightness falls from corner (0, 0) towards (1, 1), given the steps along each axis."""
     x, y = across / np.linalg.norm(across) + down / np.linalg.norm(down)
     return bool((traits @ (x * x - y * y, 2 * x * y)) @ (1 - 2 * (cells.sum(axis=1) % 2)) < 0)
 

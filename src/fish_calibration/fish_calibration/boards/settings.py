@@ -37,7 +37,7 @@ class CheckSettings(BoardSettings):
         0.5,
         unit="%",
         within=(0.001, 100),
-        help="The most that the median view's length may be off. No view may be off by 4 times that.",
+        help="The most that the median view's length may be off. No board may be off by 4 times that.",
     )
     max_miss_px: float = setting(
         1.5,

@@ -6,19 +6,18 @@ import numpy as np
 from fish_core.arrays import Array
 
 _POWERS = np.array([(across, down) for across in range(4) for down in range(4 - across)])
-_ENOUGH_TO_BEND = 16
 
 
 class Warp:
     """A homography, and a cubic for the lens's distortion. It is NaN if the places are in a line."""
 
-    def __init__(self, places: Array, pixels: Array) -> None:
+    def __init__(self, places: Array, pixels: Array, enough_to_bend: int = 16) -> None:
         places = np.asarray(places, np.float64)
         homography = cv2.findHomography(places, pixels)[0]
         self._homography = np.full((3, 3), np.nan) if homography is None else homography
         self._middle, self._extent = places.mean(axis=0), np.ptp(places, axis=0).max() / 2
         self._bend = np.zeros((len(_POWERS), 2))
-        if len(places) >= _ENOUGH_TO_BEND:
+        if len(places) >= enough_to_bend:
             terms = self._terms(places)
             normal = terms.T @ terms + 1e-3 * np.eye(len(_POWERS))
             self._bend = np.linalg.solve(normal, terms.T @ (pixels - self.flat(places)))
@@ -32,7 +31,7 @@ class Warp:
         return mapped[..., :2] / mapped[..., 2:]
 
     def local(self, places: Array, reach: float) -> Array:
-        """(N, 5, 2): how a pixel moves with u, v, u², uv and v², for a step of `reach` (u, v) from each place."""
+        """(N, 5, 2): how a pixel moves with u, v, u², uv and v², in a step of `reach` times (u, v)."""
         steps = reach * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1)])
         here, right, left, down, up, ahead, behind = self(places + steps[:, None])
         across, along = (right + left) / 2 - here, (down + up) / 2 - here

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fish_calibration.calibration import Calibration
-from fish_calibration.report.figures import board_ranges
+from fish_calibration.report.figures import board_middles, board_ranges
 from fish_calibration.report.svg import SHADES, Chart, shade_key
 from fish_calibration.rig import SIDES, TRUSTED_ERROR, Rig
 from fish_calibration.volume import trial_fish
@@ -66,12 +66,9 @@ def _error_by_place(calibration: Calibration, rig: Rig) -> str:
         error = np.median(errors[(columns == column) & (at == range_m)])
         corners = (column * across, range_m - step / 2), ((column + 1) * across, range_m + step / 2)
         chart.box(*corners, SHADES[np.digitize(error, limits)], f"{error:.2g}%")
-    views = zip(calibration.views, calibration.poses, strict=True)
-    middles = [pose[:3] @ np.append(view.points.mean(axis=0), 1) for view, pose in views]
-    chart.dots(np.column_stack([rig.project(0, middles)[:, 0], board_ranges(calibration)]), INK, 5)
-    return chart.figure(
-        "The same through the water that both cameras see", [*shade_key(limits, "%"), (INK, "a board")]
-    )
+    boards = rig.project(0, board_middles(calibration))
+    chart.dots(np.column_stack([boards[:, 0], board_ranges(calibration)]), INK, 5)
+    return chart.figure("Expected error, by range and place", [*shade_key(limits, "%"), (INK, "a board")])
 
 
 def _residuals_by_view(calibration: Calibration) -> str:

@@ -31,16 +31,22 @@ def figures(calibration: Calibration, gathered: Gathered) -> dict[str, str]:
         errors = (f"{percent(np.interp(each, at, typical))} at {each:.1f} m" for each in shown)
         rows["Length error"] = f"{', '.join(errors)} (one standard deviation, from the calibration alone)"
         near_far = calibration.trusted_m
-        rows["Trusted range"] = f"{near_far[0]:.2f} to {near_far[1]:.2f} m" if near_far else "none"
+        rows["Trusted range"] = (
+            f"{near_far[0]:.2f} to {near_far[1]:.2f} m, in most of the picture" if near_far else "none"
+        )
     else:
         rows["Length error"] = "not known for this solver; test the rig with check-rig"
     return rows
 
 
-def board_ranges(calibration: Calibration) -> Array:
-    """From the left camera to the middle of the board, in each view."""
+def board_middles(calibration: Calibration) -> Array:
+    """In each view, in the left camera's frame."""
     views = zip(calibration.views, calibration.poses, strict=True)
-    return np.linalg.norm([pose[:3] @ np.append(view.points.mean(axis=0), 1) for view, pose in views], axis=1)
+    return np.array([pose[:3] @ np.append(view.points.mean(axis=0), 1) for view, pose in views])
+
+
+def board_ranges(calibration: Calibration) -> Array:
+    return np.asarray(np.linalg.norm(board_middles(calibration), axis=1))
 
 
 def percent(share: float) -> str:

@@ -13,7 +13,8 @@ _STYLE = """
 body{font:14px/1.4 system-ui,sans-serif;color:#1c2b33;max-width:62em;margin:1.5em auto;padding:0 1em}
 h1{font-size:1.5em;margin:0}h2{font-size:1.1em;margin:1em 0 .3em}p,td,li{overflow-wrap:anywhere}
 th{text-align:left;font-weight:600;padding-right:1.5em;vertical-align:top;white-space:nowrap}
-.charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(24em,100%),1fr));gap:.6em 2em;margin-top:1em}
+.charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(24em,100%),1fr));
+gap:.6em 2em;margin-top:1em}
 figure{margin:0;break-inside:avoid}figcaption{font-weight:600}text{font-size:11px;fill:#456}
 .key{margin:0;font-size:12px}.key span{margin-right:.9em;white-space:nowrap;display:inline-block}
 .key i{display:inline-block;width:.8em;height:.8em;margin-right:.3em;print-color-adjust:exact}
@@ -26,7 +27,7 @@ def report_page(
 ) -> str:
     rows = dict(figures)
     if calibration.held_out_px:
-        rows["On views left out"] = ", ".join(
+        rows["On views left out"] = "; ".join(
             f"{name} {px:.3f} px" for name, px in calibration.held_out_px.items()
         )
     table = "".join(f"<tr><th>{escape(name)}</th><td>{escape(text)}</td></tr>" for name, text in rows.items())

@@ -41,9 +41,9 @@ class Chart:
     def figure(self, title: str, key: Iterable[tuple[str, str]] = ()) -> str:
         """`key` is (colour, meaning)."""
         width, height = self._box
+        frame = f'x="{LEFT}" y="{TOP}" width="{width:.0f}" height="{height:.0f}"'
         parts = [
-            f'<svg x="{LEFT}" y="{TOP}" width="{width:.0f}" height="{height:.0f}">{"".join(self._marks)}</svg>',
-            f'<rect x="{LEFT}" y="{TOP}" width="{width:.0f}" height="{height:.0f}" fill="none" stroke="#89a"/>',
+            f'<svg {frame}>{"".join(self._marks)}</svg><rect {frame} fill="none" stroke="#89a"/>',
             _text(LEFT + width / 2, TOP + height + 33, self._labels[0]),
             f'<g transform="rotate(-90)">{_text(-TOP - height / 2, 12, self._labels[1])}</g>',
         ]

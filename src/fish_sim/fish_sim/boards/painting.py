@@ -36,7 +36,7 @@ class Painter:
         self._haze = as_plane(HAZE + 6 * smooth_noise(rng, self._size, (7, 9)))
 
     def paint(self, pose: Array, rng: np.random.Generator, smear: Array | None = None) -> Image:
-        """`pose` is in this camera's frame, and `smear` is how many pixels the board moves in the exposure."""
+        """`pose` is in this camera's frame, and `smear` is the board's move in pixels while exposed."""
         picture = self._haze.copy()
         self._add_board(picture, pose)
         if smear is not None and (length := np.hypot(*smear)) > 1:

@@ -20,7 +20,7 @@ BoardInputs = Annotated[
     list[str],
     typer.Argument(
         metavar="LEFT [RIGHT]",
-        help="Each camera's video, folder of images or quoted pattern; or one bag, side-by-side video or CSV.",
+        help="Each camera's video, image folder or quoted pattern; or one bag, side-by-side video or CSV.",
     ),
 ]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in YAML. Flags override it.")]
@@ -58,7 +58,7 @@ def calibrate(
 def left_and_right(inputs: list[str]) -> tuple[str, str | None]:
     if len(inputs) > 2:
         raise SettingsError(
-            f'There are {len(inputs)} inputs, for two cameras at most. Put a pattern in quotes, as in "left*.jpg".'
+            f'There are {len(inputs)} inputs, for two cameras. Put a pattern in quotes, as in "left*.jpg".'
         )
     return inputs[0], inputs[1] if inputs[1:] else None
 
