@@ -1,6 +1,7 @@
 """Rigs with known optics, and exact or noisy views of a board through them."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -93,3 +94,20 @@ def plain_opencv(views, size):
         Camera.pinhole(size, k.diagonal()[:2], k[:2, 2], d.ravel()) for k, d in (found[1:3], found[3:5])
     )
     return Rig(*cameras, *found[5:7])
+
+
+def unsteady(views, seed):
+    """Each picture shifts and shears a little as a whole, as when the board moves under a rolling shutter."""
+    rng, moved = np.random.default_rng(seed), []
+    for view in noisy(views, 0.05, seed):
+        about = view.pixels - view.pixels.mean(axis=1, keepdims=True)
+        change = rng.normal(0, 0.1, (2, 1, 2)) + about @ rng.normal(0, 5e-4, (2, 2, 2))
+        moved.append(replace(view, pixels=view.pixels + change))
+    return moved
+
+
+def stated_and_found(rigs, truth, range_m):
+    """For each of many fish, the root mean square over the rigs of the error stated and of the error made."""
+    fish = fish_at(truth, range_m)
+    errors = [(rig.length_error(*fish), length_errors(rig, truth, fish)) for rig in rigs]
+    return np.sqrt(np.mean(np.square(errors), axis=0))

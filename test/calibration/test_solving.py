@@ -182,7 +182,7 @@ def test_bad_corners_are_dropped_and_named():
 
 def test_scrambled_moved_mispaired_and_repeated_views_are_dropped_and_named():
     views = changed(VIEWS, [1], np.random.default_rng(0).permutation)
-    views = changed(views, [4], lambda pixels: pixels + (0, 3))
+    views = changed(views, [4], lambda pixels: np.add(pixels, (0, 3)))
     views = changed(views, [7], lambda _: VIEWS[8].pixels[1])
     views[11] = replace(views[11], pixels=views[11].pixels[::-1])
 

@@ -5,19 +5,9 @@ import pytest
 
 from fish_calibration.solving import solve
 from fish_core.errors import CalibrationError
-from rigs import PINHOLE, PORTED, SIZE, board_views, fish_at, length_errors, noisy, rig_of
+from rigs import PINHOLE, PORTED, SIZE, board_views, fish_at, noisy, rig_of, stated_and_found, unsteady
 
 SIZES = [SIZE, SIZE]
-
-
-def unsteady(views, seed):
-    """Each picture shifts and shears a little as a whole, as when the board moves under a rolling shutter."""
-    rng, moved = np.random.default_rng(seed), []
-    for view in noisy(views, 0.05, seed):
-        about = view.pixels - view.pixels.mean(axis=1, keepdims=True)
-        change = rng.normal(0, 0.1, (2, 1, 2)) + about @ rng.normal(0, 5e-4, (2, 2, 2))
-        moved.append(replace(view, pixels=view.pixels + change))
-    return moved
 
 
 @pytest.mark.parametrize(
@@ -32,10 +22,8 @@ def test_stated_error_matches_the_scatter_of_repeated_solves(camera, spoil):
     rigs = [solve(spoil(views, seed=seed), SIZES).result for seed in range(20)]
 
     for range_m in (1.5, 4.0):
-        fish = fish_at(truth, range_m)
-        found = np.mean([length_errors(rig, truth, fish) ** 2 for rig in rigs], axis=0)
-        stated = np.mean([rig.length_error(*fish) ** 2 for rig in rigs], axis=0)
-        assert 0.85 < np.median(np.sqrt(stated / found)) < 2
+        stated, found = stated_and_found(rigs, truth, range_m)
+        assert 0.85 < np.median(stated / found) < 2
 
 
 @pytest.mark.parametrize("cameras", [1, 2])

@@ -180,7 +180,7 @@ class Camera:
         """The derivatives of the rays' directions by the pixels (N, 3, 2): projection from afar, inverted."""
         far = 1e7
         origins, directions = self.rays(pixels)
-        return np.linalg.pinv(far * self.project_with_jacobian(origins + far * directions)[1])
+        return np.asarray(np.linalg.pinv(far * self.project_with_jacobian(origins + far * directions)[1]))
 
     def binned(self, factor: float) -> "Camera":
         """For pictures that are `factor` times smaller each way."""

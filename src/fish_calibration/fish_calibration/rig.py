@@ -95,7 +95,7 @@ class Rig:
         # A pixel shifts its ray sideways, and the point lies where the two rays' pulls balance.
         shifts = [np.linalg.solve(each @ each.swapaxes(1, 2), each).swapaxes(1, 2) for each in (left, right)]
         pull = shifts[0] @ left + shifts[1] @ right + 1e-15 * np.eye(3)
-        jacobian = np.full((len(seen), 3, 4), np.nan)
+        jacobian = np.full((len(left_px), 3, 4), np.nan)
         jacobian[seen] = np.linalg.solve(pull, np.concatenate(shifts, axis=2))
         return jacobian
 
@@ -117,7 +117,7 @@ class Rig:
         moves, chords = self.parameter_jacobian(np.concatenate([snouts, tails])), snouts - tails
         with np.errstate(all="ignore"):
             along = chords / (chords**2).sum(1, keepdims=True)
-        return (along[:, None] @ (moves[: len(snouts)] - moves[len(snouts) :]))[:, 0]
+        return np.asarray(along[:, None] @ (moves[: len(snouts)] - moves[len(snouts) :]))[:, 0]
 
     def length_error(self, snouts: ArrayLike, tails: ArrayLike) -> Array:
         """The relative standard deviation (N,) that the calibration gives each length. NaN if unknown."""
@@ -176,11 +176,13 @@ def _sized(side: str, camera: Camera, size: Size) -> Camera:
         if off_centre.min() > 0.15 or off_centre.max() > 0.4:
             about = "x".join(f"{2 * each:.0f}" for each in camera.centre)
             raise CalibrationError(
-                f"By its centre, the {side} camera was calibrated at about {about} px, but {pictures}. {remedy}"
+                f"By its centre, the {side} camera was calibrated at about {about} px, "
+                f"but {pictures}. {remedy}"
             )
         return replace(camera, size=size)
     if camera.size != tuple(size):
         raise CalibrationError(
-            f"The {side} camera was calibrated at {camera.size[0]}x{camera.size[1]} px, but {pictures}. {remedy}"
+            f"The {side} camera was calibrated at {camera.size[0]}x{camera.size[1]} px, "
+            f"but {pictures}. {remedy}"
         )
     return camera

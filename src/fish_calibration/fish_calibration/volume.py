@@ -50,7 +50,7 @@ def errors_by_range(rig: Rig, ranges: Array) -> list[RangeError]:
 
 
 def central_error(rig: Rig, nearest: float, farthest: float) -> float:
-    """The median between those ranges, over the half of the shared view that is nearest the pictures' middles."""
+    """The median between those ranges, over the inner half of what both cameras see."""
     snouts, tails, _ = trial_fish(rig, np.linspace(nearest, farthest, 3), across=12)
     if not len(snouts):
         return np.inf

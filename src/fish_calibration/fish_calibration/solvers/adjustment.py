@@ -20,7 +20,7 @@ _RAYLEIGH_MEDIAN = 1.177  # of a distance in the plane, in standard deviations o
 
 @dataclass(frozen=True, eq=False)
 class Linearised:
-    """A step x of the free parameters leaves view v, posed anew, with costs[v] - 2 x.pulls[v] + x.curves[v].x."""
+    """After a step x, view v, posed anew, is left with costs[v] - 2 x.pulls[v] + x.curves[v].x."""
 
     curves: Array
     pulls: Array
@@ -34,7 +34,7 @@ class Linearised:
 
     def steps_without_each_view(self, noise: float) -> Array:
         curve, pull = self.system(noise)
-        return np.linalg.solve(curve - self.curves, (pull - self.pulls)[..., None])[..., 0]
+        return np.asarray(np.linalg.solve(curve - self.curves, (pull - self.pulls)[..., None])[..., 0])
 
     def held_out_costs(self, noise: float) -> Array:
         """Each view's squared residuals under a calibration made from the others."""
@@ -84,8 +84,9 @@ class Fit:
     @cached_property
     def _reduced(self) -> Array:
         """Over all the shared parameters, so that any further term can be tried for next to nothing."""
-        columns = self.model.richest(self.estimate).basis(len(self.sightings.sizes)).any(axis=1)
-        products = self.estimate.products(self.sightings, self.residuals, self.sightings.seen * 1.0, columns)
+        columns = _moved_by(self.model.richest(self.estimate).basis(len(self.sightings.sizes)))
+        weights = self.sightings.seen.astype(np.float64)
+        products = self.estimate.products(self.sightings, self.residuals, weights, columns)
         spread = np.eye(len(columns) + 1)[:, np.append(columns, True)]
         return spread @ _without_poses(products, 0.0)[0] @ spread.T
 
@@ -93,7 +94,7 @@ class Fit:
 def adjust(sightings: Sightings, model: Model, estimate: Estimate, robust: bool = False) -> Fit:
     """Least squares; or, if robust, a Cauchy loss that narrows as the fit improves."""
     basis, prior = model.basis(len(sightings.sizes)), model.prior(sightings.sizes, estimate)
-    columns = np.asarray(basis.any(axis=1))
+    columns = _moved_by(basis)
     fit, damping = Fit(sightings, model, estimate), 1e-7
     heard = np.ones((len(sightings.views), 1))
     for _ in range(_MAX_STEPS):
@@ -129,7 +130,7 @@ def unflipped(fit: Fit) -> Fit:
     sight = now.positions / np.linalg.norm(now.positions, axis=1, keepdims=True)
     mirrored = (np.eye(3) - 2 * sight[:, :, None] * sight[:, None]) @ now.rotations * (1, 1, -1)
     other = Fit(sightings, fit.model, replace(now, rotations=mirrored))
-    columns = np.asarray(fit.model.basis(len(sightings.sizes)).any(axis=1))
+    columns = _moved_by(fit.model.basis(len(sightings.sizes)))
     weights = sightings.seen / np.hypot(1, fit.distances / (_CAUCHY_WIDTH * fit.median_px + LEAST_NOISE_PX))
     for _ in range(3):
         poses = _without_poses(other.estimate.products(sightings, other.residuals, weights, columns), 0.0)[1]
@@ -167,6 +168,10 @@ class _Loss:
         rows, targets = self.prior
         beliefs = rows @ fit.estimate.shared - targets
         return float((self.heard * squares).sum() + self.noise**2 * (beliefs @ beliefs))
+
+
+def _moved_by(basis: Array) -> Mask:
+    return np.asarray(basis.any(axis=1))
 
 
 def _without_poses(products: Array, damping: float) -> tuple[Array, Array]:

@@ -41,7 +41,7 @@ def grown(fit: Fit) -> list[Fit]:
 
 
 def simplest_good(fits: Iterable[Fit]) -> Fit:
-    chosen, *others = sorted(fits, key=lambda fit: fit.model.basis(1).shape[1])
+    chosen, *others = sorted(fits, key=lambda fit: fit.model.complexity)
     for fit in others:
         if beats(fit, chosen):
             chosen = fit

@@ -7,7 +7,7 @@ import numpy as np
 
 from fish_calibration.optics.rotations import nearest_rotation
 from fish_calibration.solvers.estimate import Estimate
-from fish_calibration.solvers.sightings import Log, Sightings, listed
+from fish_calibration.solvers.sightings import Log, Mask, Sightings, listed
 from fish_core.arrays import Array
 
 # The rotations that take a square board onto itself. Those that turn it over count it in mirrored order.
@@ -30,9 +30,8 @@ def joined(sightings: Sightings, apart: Sequence[Estimate], log: Log) -> tuple[S
     both = np.asarray(shown.all(axis=0))
     if not both.any():
         raise sightings.refusal("No view shows the board to both cameras")
-    rotation, translation, orders = _consensus(
-        *(each.only(both[seen]) for each, seen in zip(apart, shown, strict=True)), sightings.flat[both]
-    )
+    left, right = (each.only(both[seen]) for each, seen in zip(apart, shown, strict=True))
+    rotation, translation, orders = _consensus(left, right, sightings.flat[both])
     rotations, positions = np.empty((len(both), 3, 3)), np.empty((len(both), 3))
     rotations[shown[1]] = rotation.T @ apart[1].rotations
     positions[shown[1]] = (apart[1].positions - translation) @ rotation
@@ -42,7 +41,7 @@ def joined(sightings: Sightings, apart: Sequence[Estimate], log: Log) -> tuple[S
     return _reordered(sightings, dict(zip(np.flatnonzero(both).tolist(), orders, strict=True)), log), estimate
 
 
-def _consensus(left: Estimate, right: Estimate, flat: Array) -> tuple[Array, Array, list[int]]:
+def _consensus(left: Estimate, right: Estimate, flat: Mask) -> tuple[Array, Array, list[int]]:
     """Each view proposes a rig for each symmetry. Only the true rig is proposed by all of them."""
     rotations = right.rotations[:, None] @ _SYMMETRIES @ left.rotations.swapaxes(1, 2)[:, None]
     translations = right.positions[:, None] - (rotations @ left.positions[:, None, :, None])[..., 0]

@@ -48,6 +48,7 @@ _EXTRAS = {
 }
 _BENDS = {K1: (2, 0.1), K2: (4, 0.02), K3: (6, 0.005)}  # each term's power, and its effect in a corner
 _PORT_DISTANCE_M, _PORT_SPREAD_M, _PORTS_DIFFER_M = 0.02, 0.05, 0.01
+_DECENTRING = 0.002  # of a lens itself; with no port in the model, the same terms stand in for its tilt
 _CENTRE_SPREAD = 0.1  # of the picture's width
 _NO_FOLD = 1e4  # while solving, a fold must not hide the corners that would undo it
 
@@ -62,6 +63,11 @@ class Model:
     @property
     def name(self) -> str:
         return " + ".join([self.family, *(term for term in self.terms if term != "k2")])
+
+    @property
+    def complexity(self) -> float:
+        """Under water, a tilted port is a plainer cause of a lopsided picture than a decentred lens is."""
+        return len(self.terms) - 0.5 * ("tilt" in self.terms)
 
     def plus(self, *terms: str) -> "Model":
         return replace(self, terms=(*self.terms, *terms))
@@ -104,9 +110,10 @@ class Model:
 
     def _lens_spreads(self) -> dict[int, float]:
         spreads = {CX: np.inf, CY: np.inf, K1: 1.0}
+        spreads |= {i: sd for term in self.terms for i, sd in _LENS_TERMS.get(term, {}).items()}
         if self.family == "flat_port":
-            spreads[DISTANCE] = _PORT_SPREAD_M
-        return spreads | {i: sd for term in self.terms for i, sd in _LENS_TERMS.get(term, {}).items()}
+            spreads |= {DISTANCE: _PORT_SPREAD_M} | {i: _DECENTRING for i in (P1, P2) if i in spreads}
+        return spreads
 
     def _board_spreads(self) -> dict[int, float]:
         return {i: sd for term in self.terms for i, sd in _BOARD_TERMS.get(term, {}).items()}

@@ -61,7 +61,7 @@ def outcome(
 
 
 def is_sound(fit: Fit) -> bool:
-    """Whether its cameras could exist, and reach nearly all their corners before the distortion folds back."""
+    """Whether its cameras could exist, with nearly all their corners inside the distortion's fold."""
     try:
         cameras: list[Camera] = cameras_of(fit)
     except CalibrationError:

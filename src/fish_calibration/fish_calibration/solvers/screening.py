@@ -58,7 +58,7 @@ def without_bad_views(fit: Fit, log: Log, least_px: float = _BAD_VIEW_PX) -> Fit
     sightings, off = fit.sightings, fit.view_px
     usual = np.median(off)
     bad = off > max(_BAD_VIEW * usual, least_px)
-    for v in np.flatnonzero(bad):
+    for v in np.flatnonzero(bad).tolist():
         cause = ": the board moved, or the pictures are not a pair" if sightings.shown[:, v].sum() > 1 else ""
         reason = f"it is {off[v]:.1f} px off where {usual:.2f} is usual{cause}"
         log.dropped.append(Dropped(sightings.views[v].name, reason))

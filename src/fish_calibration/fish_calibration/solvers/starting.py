@@ -30,7 +30,7 @@ def located(alone: Sightings, camera: Array) -> Estimate:
     """Each board's pose before one known camera."""
     rays = Camera.from_vector(None, camera).rays(alone.pixels[0])[1].reshape(alone.points.shape)
     usable = alone.seen[0] & np.isfinite(rays[..., 2])
-    maps = _linear_maps(alone, np.nan_to_num(rays), usable * 1.0)
+    maps = _linear_maps(alone, np.nan_to_num(rays), usable)
     axes = maps[:, :, :3]
     scales = np.sqrt((axes**2).sum(axis=(1, 2)) / np.where(alone.flat, 2, 3)) + 1e-12
     return Estimate.alone(camera, nearest_rotation(axes), maps[:, :, 3] / scales[:, None])
@@ -42,7 +42,7 @@ def right_handed(sightings: Sightings, log: Log) -> Sightings:
     for side in range(len(sightings.sizes)):
         alone = sightings.of_camera(side)
         if not alone.flat.all():
-            maps = _linear_maps(alone, _rough_rays(alone), _sound_corners(alone) * 1.0)
+            maps = _linear_maps(alone, _rough_rays(alone), _sound_corners(alone))
             votes += np.sign(np.linalg.det(maps[~alone.flat, :, :3])).sum()
     if votes >= 0:
         return sightings
@@ -68,22 +68,22 @@ def _sound_corners(alone: Sightings) -> Mask:
     off = np.linalg.norm(rays - middles[:, None], axis=-1)
     sound = seen & (off <= 3 * medians(off, seen)[:, None])
     for _ in range(3):
-        maps = _linear_maps(alone, rays, sound * 1.0)
+        maps = _linear_maps(alone, rays, sound)
         mapped = alone.points @ maps[:, :, :3].swapaxes(1, 2) + maps[:, None, :, 3]
         off = np.linalg.norm(np.cross(mapped, rays), axis=-1) / (np.linalg.norm(mapped, axis=-1) + 1e-12)
         sound = seen & (off <= 4 * medians(off, seen)[:, None] + 1e-3)
     return np.asarray(sound)
 
 
-def _linear_maps(alone: Sightings, rays: Array, weights: Array) -> Array:
+def _linear_maps(alone: Sightings, rays: Array, used: Mask) -> Array:
     """(views, 3, 4) that take each point (x, y, z, 1) onto its ray, ahead of the camera."""
     count = len(rays)
     reach = np.abs(alone.points).max(axis=(1, 2))[:, None, None]
     points = np.concatenate([alone.points / reach, np.ones_like(rays[..., :1])], axis=-1)
     points[alone.flat, :, 2] = 0
     rays = rays / (np.linalg.norm(rays, axis=-1, keepdims=True) + 1e-12)
-    along = (rays[..., None] * points[:, :, None]).reshape(count, -1, 12) * weights[..., None]
-    moments = (points * weights[..., None]).swapaxes(1, 2) @ points
+    along = (rays[..., None] * points[:, :, None]).reshape(count, -1, 12) * used[..., None]
+    moments = (points * used[..., None]).swapaxes(1, 2) @ points
     # The squared distance of a mapped point from its ray is its whole square less that along the ray.
     aside = (
         np.einsum("ij,vkl->vikjl", np.eye(3), moments).reshape(count, 12, 12) - along.swapaxes(1, 2) @ along

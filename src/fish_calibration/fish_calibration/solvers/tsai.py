@@ -26,7 +26,7 @@ from fish_core.errors import CalibrationError, SettingsError
 
 
 class TsaiCamera(NamedTuple):
-    """With d = (pixel - centre) / (aspect, 1), a point (x, y, z) has focal (x, y) / z = d (1 + kappa |d|^2)."""
+    """focal (x, y) / z = d (1 + kappa |d|^2), where d = (pixel - centre) / (aspect, 1)."""
 
     focal: float  # px
     kappa: float  # 1/px^2

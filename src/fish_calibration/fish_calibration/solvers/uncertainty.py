@@ -33,7 +33,7 @@ def board_ranges(estimate: Estimate) -> tuple[float, float]:
 def scatter(fit: Fit) -> tuple[Array, float]:
     """As `scatter_of`, allowing for the terms that the model leaves out.
 
-    The views could not show those terms, which does not prove them 0. They count by a quarter if the residuals
+    The views could not show those terms, which does not prove them 0. They count a quarter if the residuals
     are like plain noise, and in full the further the views' disagreement exceeds that.
     """
     own, _ = scatter_of(fit, fit.model)
@@ -95,5 +95,5 @@ def disagreement(rig: Rig, rivals: Mapping[Rig, float], estimate: Estimate) -> A
 
 def with_uncertainty(rig: Rig, *deviations: Array) -> Rig:
     """Stored as one triangular factor."""
-    factor = np.linalg.qr(np.vstack(deviations), mode="r")
+    factor = np.asarray(np.linalg.qr(np.vstack(deviations), mode="r"))
     return replace(rig, deviations=factor)
