@@ -34,7 +34,7 @@ def derive(tables: Path) -> dict[str, PowerLaw]:
     lake_mm, lake_g = _columns(tables / "LakeTroutALTER.csv", "fl", "w")
     eras = np.unique(read_table(tables / "BullTroutRML1.csv", ["era"]).texts("era"), return_inverse=True)[1]
     # The only wild stocks of one species that the tables let us compare are these two eras.
-    wild_error = _between(eras, bull_mm / 10, bull_g)
+    wild_error = _between(eras.astype(float), bull_mm / 10, bull_g)
     wild_condition = np.mean([np.mean(1e5 * g / mm**3) for mm, g in ((bull_mm, bull_g), (lake_mm, lake_g))])
     return {
         "salmon": salmon,

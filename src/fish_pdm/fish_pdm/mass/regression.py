@@ -48,7 +48,7 @@ def fit_law(
     covered = _widened(length, reach)
     # The coefficients' own error is the same for every fish of a size. Average it over the sizes covered.
     typical = np.tile(design.mean(axis=0), (50, 1))
-    typical[:, 1] = np.linspace(*np.log(covered), len(typical))
+    typical[:, 1] = np.log(np.geomspace(*covered, len(typical)))
     law_error = scatter * np.sqrt(((typical @ solver) ** 2).sum(axis=1).mean())
 
     law = PowerLaw(

@@ -53,7 +53,7 @@ def read_sample(path: Path) -> Sample:
         raise TableError(f"{path}: no row has both a length and a weight. Fill them in.")
     if not whole.all():
         notes.append(
-            f"Left out {np.sum(~whole)} with a blank, the first on line {table.lines[whole.argmin()]}."
+            f"Left out {np.sum(~whole)} with a blank, the first on line {table.lines[int(whole.argmin())]}."
         )
 
     length = sizes[LENGTH]

@@ -79,7 +79,7 @@ def _landmark(specimen: Specimen) -> _Fish:
     axes = np.linalg.svd(points - centre, full_matrices=False)[2][[0, 2, 1]]
     local = (given - centre) @ axes.T
     sheet = Sheet(local[: len(points)])
-    flat = sheet.flatten(local) @ [1, 1j]
+    flat = sheet.flatten(local).astype(np.complex128) @ [1, 1j]
     anchors = {
         name: at for name, at in zip(specimen.anchors, flat[len(points) :], strict=True) if np.isfinite(at)
     }

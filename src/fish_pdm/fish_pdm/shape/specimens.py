@@ -33,7 +33,7 @@ class Specimen:
     def with_named_anchors(self) -> "Specimen":
         """Takes anchors from the labels, and leaves out of the outline those that lie inside it."""
         named = [_BY_KEY.get(column_key(label)) for label in self.labels]
-        seen = np.isfinite(self.points).all(axis=1)
+        seen = np.isfinite(self.points.sum(axis=1))
         anchors = {name: self.points[i] for i, name in enumerate(named) if name and seen[i]}
         outline = self.only([i for i, name in enumerate(named) if name not in _INSIDE])
         return replace(outline, anchors={**anchors, **self.anchors})

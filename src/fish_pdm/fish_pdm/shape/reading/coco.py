@@ -32,7 +32,7 @@ def _specimen(annotation: dict[str, Any], names: list[str] | None) -> Specimen:
     labels = list(map(str, names)) if names and len(names) == len(points) else numbered(len(points))
     marked = Specimen(str(annotation["id"]), points, labels)
     polygons = annotation.get("segmentation")
-    polygon = max(polygons, key=len, default=[]) if isinstance(polygons, list) else []
+    polygon: list[float] = max(polygons, key=len, default=[]) if isinstance(polygons, list) else []
     outline = np.array(polygon, float).reshape(-1, 2)
     if len(outline) <= len(points):
         return marked
