@@ -14,6 +14,7 @@ HEIGHT_LENGTHS = 0.3  # of a fish, with its fins and some pitch
 TRAVEL_LENGTHS = 0.25  # what it swims in the few frames that are fused
 EDGE_SHARE = 0.03  # of measured fish may lie beyond a limit, so that a stray one does not set it
 FEWEST_FISH = 10  # fewer say nothing of how far the rig sees
+SIGHT_POWER, SIGHT_POWER_SD = 0.3, 0.3  # haze usually ends sight before pixels do
 RANGE_STEPS = 200
 LEAST_CHANCE = 0.01
 WIDEST_SLOPE = 2.0  # of a sight line, beyond which no fish is side-on
@@ -23,9 +24,8 @@ class Chances:
     """The rig's picture sizes must be known. `crossing` is False for stills."""
 
     def __init__(self, rig: Rig, min_length_px: float, max_range_m: float, crossing: bool = True) -> None:
-        self._rig, self._min_length_px, self._max_range_m = rig, min_length_px, max_range_m
-        self._crossing = crossing
-        self._px_per_radian = min(_px_per_radian(rig, side) for side in (0, 1))
+        self._rig, self._max_range_m, self._crossing = rig, max_range_m, crossing
+        self._longest_sight = min(_px_per_radian(rig, side) for side in (0, 1)) / min_length_px  # in lengths
 
     def __call__(self, lengths: Array, ranges: Array) -> Array:
         """For fish that were measured together, at these ranges. The middle length's chance is 1.
@@ -34,18 +34,17 @@ class Chances:
         """
         if len(lengths) < FEWEST_FISH:
             return np.ones(len(lengths))
-        nearest, farthest = np.quantile(ranges, [EDGE_SHARE, 1 - EDGE_SHARE])
-        least_angle = max(
-            self._min_length_px / self._px_per_radian, np.quantile(lengths / ranges, EDGE_SHARE)
-        )
-        edges = np.linspace(nearest, min(farthest, self._max_range_m), RANGE_STEPS)
-        width, height = self._shared_view(edges)
-        asked = np.append(lengths, np.median(lengths))[:, None]
-        across = np.maximum(width - asked, 0)
+        asked = np.append(lengths, np.median(lengths))
+        sight = _sight_of(asked, lengths, ranges)
+        farthest = np.minimum(np.minimum(sight, asked * self._longest_sight), self._max_range_m)
+        nearest = np.quantile(ranges, EDGE_SHARE)
+        steps = np.linspace(nearest, max(farthest.max(), nearest), RANGE_STEPS)
+        width, height = self._shared_view(steps)
+        across = np.maximum(width - asked[:, None], 0)
         if self._crossing:
-            across = np.minimum(across / (TRAVEL_LENGTHS * asked), 1)
-        is_large = asked >= least_angle * edges
-        room = (across * np.maximum(height - HEIGHT_LENGTHS * asked, 0) * is_large).sum(axis=1)
+            across = np.minimum(across / (TRAVEL_LENGTHS * asked[:, None]), 1)
+        lanes = across * np.maximum(height - HEIGHT_LENGTHS * asked[:, None], 0)
+        room = (lanes * (steps <= farthest[:, None])).sum(axis=1)
         return np.maximum(room[:-1] / room[-1], LEAST_CHANCE) if room[-1] > 0 else np.ones(len(lengths))
 
     def _shared_view(self, ranges: Array) -> tuple[Array, Array]:
@@ -62,6 +61,18 @@ class Chances:
             highs.append(np.fmin(places.max(axis=1), widest))
         width, height = (np.minimum(*highs) - np.maximum(*lows)).T
         return width, height
+
+
+def _sight_of(asked: Array, lengths: Array, ranges: Array) -> Array:
+    """How far away fish of the asked lengths are still measured.
+
+    Where fish swim does not depend on their size. So if the long ones were measured farther off, it is
+    because sight grows with length: as its power 0 if haze alone ends it, and 1 if size in pixels does.
+    """
+    sizes, distances = np.log(lengths) - np.log(lengths).mean(), np.log(ranges) - np.log(ranges).mean()
+    doubt = distances.var() / SIGHT_POWER_SD**2  # draws the power toward the usual one while fish are few
+    power = np.clip((sizes @ distances + doubt * SIGHT_POWER) / (sizes @ sizes + doubt + 1e-12), 0, 1)
+    return np.asarray(np.quantile(ranges / lengths**power, 1 - EDGE_SHARE) * asked**power)
 
 
 def _px_per_radian(rig: Rig, side: int) -> float:

@@ -82,9 +82,7 @@ def summarise(
     summary = PenSummary(
         n,
         len(weighed.mass),
-        mean_fork_length_mm=round(1000 * float(weights_of(sample.chance) @ sample.fork_length), 1)
-        if n
-        else None,
+        mean_fork_length_mm=_mean_length_mm(weighed if len(weighed.mass) else sample),
         classes_of=settings.classes,
         stock=settings.stock,
         refused=refused,
@@ -115,6 +113,12 @@ def summarise(
         errors_percent={name: round(100 * error, 2) for name, error in mean.errors._asdict().items()},
         cv_percent=round(100 * math.sqrt(variance) / mean.mass, 1),
         biomass_interval_kg=_times(mean.interval, settings.stock) if settings.stock else None,
+    )
+
+
+def _mean_length_mm(sample: Sample) -> float | None:
+    return (
+        round(1000 * float(weights_of(sample.chance) @ sample.fork_length), 1) if len(sample.mass) else None
     )
 
 
@@ -157,11 +161,10 @@ def _of_sample(sample: Sample, n_weighed: int) -> Iterator[str]:
 
 
 def _of_sources(store: PenReader) -> Iterator[str]:
-    sources = store.named_sources()
-    for name, source in sources:
+    for name, source in store.named_sources():
         problems = [segment.problem for segment in store.segments(source.id) if segment.problem]
         yield from (f"{name}: {message}" for message in store.cautions(source.id))
         if problems:
             yield f"{name}: was not read in full, so some of its fish may be missing."
-    if len(calibrations := {store.setup(each.id).get("calibration") for _, each in sources} - {None}) > 1:
-        yield f"These results pool recordings with {len(calibrations)} different calibrations."
+    if (calibrations := store.calibrations()) > 1:
+        yield f"These results pool fish that were measured with {calibrations} different calibrations."

@@ -16,13 +16,13 @@ from fish_pdm.shape.files import load_shape
 from fish_report.pen_summary import SUMMARY_NAME, write_summary
 from fish_runtime.batch import Progress
 from fish_runtime.outputs import check_ours
-from fish_runtime.pen.job import by_content
+from fish_runtime.pen.job import pen_run
 from fish_runtime.pen.recording import PenRecording
 from fish_runtime.pen.tables import FISH_NAME, REFUSALS_NAME, fish_rows, refusal_rows, write_pen_tables
 from fish_runtime.store.pen_reader import read_pen
 from fish_runtime.store.pen_rows import Circumstances, Models
 from fish_runtime.store.pen_writer import PenWriter, write_pen
-from fish_runtime.store.writer import Run, storable
+from fish_runtime.store.writer import storable
 from fish_runtime.threads import thread_budget
 from fish_runtime.versions import versions
 from fishgauge import __version__
@@ -85,7 +85,9 @@ def measure_into(
 
             work = HandsFreeWork(options.size, rig, shape, mass)
         models = Models(_as_text(rig), mass.shared_error, mass.uses_depth)
-        with write_pen(out, _run(options, clicked), models) as writer:
+        settings = options.size.as_text() | options.mass.as_text()
+        run = pen_run(settings, versions(__version__), options.site.site, clicked is not None)
+        with write_pen(out, run, models) as writer:
             for name in (FISH_NAME, REFUSALS_NAME, SUMMARY_NAME):
                 check_ours(writer, name)
             setup = _setup(options, models, clicked)
@@ -116,16 +118,6 @@ def measure_into(
                 notes=[*calibration.notes, *_history(recording, source, was_done), *footage.notes],
                 videos=videos,
             )
-
-
-def _run(options: MeasureOptions, clicked: Starts | None) -> Run:
-    """Clicked fish are another kind of sample than found ones, so a pen holds one kind."""
-    settings = by_content(
-        options.size.as_text() | options.mass.as_text(), ["shape", "detector", "mass_model"]
-    )
-    return Run(
-        "measure", settings | {"starts": clicked and "given"}, versions(__version__), options.site.site
-    )
 
 
 def _setup(options: MeasureOptions, models: Models, clicked: Starts | None) -> dict[str, Any]:

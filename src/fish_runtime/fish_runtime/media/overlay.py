@@ -84,9 +84,11 @@ def _outline(picture: Image, box: Box, colour: Colour) -> None:
     cv2.rectangle(picture, box, colour, pen_for(picture))
 
 
-def write_label(picture: Image, text: str, bottom_left: tuple[int, int], colour: Colour) -> int:
+def write_label(
+    picture: Image, text: str, bottom_left: tuple[int, int], colour: Colour, size: float = 1
+) -> int:
     """On a dark label, moved inside the picture if need be. Gives the label's top."""
-    scale, pen = max(0.35, max(picture.shape) / 1200), pen_for(picture)
+    scale, pen = max(0.35, size * max(picture.shape) / 1200), max(1, int(size * pen_for(picture)))
     (width, height), below = cv2.getTextSize(text, _FONT, scale, pen)
     width, height = width + 4 * pen, height + below + 2 * pen
     left = max(0, min(bottom_left[0], picture.shape[1] - width))

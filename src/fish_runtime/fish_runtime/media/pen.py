@@ -108,4 +108,4 @@ def _draw(panels: list[Image], fish: _Shown, frame: int, now_ns: int) -> None:
         draw_outline(panels[0], np.array([middle - reach, middle + reach]), colour)
     if fish.label and np.isfinite(middle).all():
         above = np.nan_to_num(point["half_length"]) / 3
-        write_label(panels[0], fish.label, (round(middle[0] - above), round(middle[1] - above)), colour)
+        write_label(panels[0], fish.label, (round(middle[0] - above), round(middle[1] - above)), colour, 0.5)

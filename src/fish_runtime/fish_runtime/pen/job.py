@@ -14,8 +14,9 @@ from fish_core.sized import SizedFish, SizingPipeline
 from fish_runtime.pen.trails import Followed
 from fish_runtime.store.pen_rows import Circumstances
 from fish_runtime.store.pen_writer import PenWriter
-from fish_runtime.store.writer import storable
+from fish_runtime.store.writer import Run
 
+MODEL_SETTINGS = ("shape", "detector", "mass_model")
 LATEST_FISH = 500  # those that tell how far the rig sees at present
 
 # Each fish's relative chance of being measured, from the fork lengths and ranges of those that were.
@@ -39,17 +40,22 @@ def store_fish(
     by_id = {}
     if sized and chances:
         new = [(fish.dimensions.fork_length.value, np.linalg.norm(fish.posture.position)) for fish in sized]
-        lengths, ranges = np.vstack([new, writer.latest_lengths_and_ranges(source_id, LATEST_FISH)]).T
+        lengths, ranges = np.vstack(
+            [np.array(new), writer.latest_lengths_and_ranges(source_id, LATEST_FISH)]
+        ).T
         by_id = dict(zip((fish.seen.track_id for fish in sized), chances(lengths, ranges), strict=False))
     for followed, circumstances in ended:
         writer.add_fish(source_id, followed, circumstances, by_id.get(followed.verdict.seen.track_id, 1.0))
 
 
-def by_content(settings: Mapping[str, Any], models: Sequence[str]) -> dict[str, Any]:
-    """Where one of the `models` is a file, its content stands for it: it may be moved, but not changed."""
-    files = {name: Path(settings[name]).expanduser() for name in models if settings.get(name)}
-    known = {name: f"file {fingerprint_file(path)[:12]}" for name, path in files.items() if path.is_file()}
-    return {
-        name: storable(text) if isinstance(text, str) else text
-        for name, text in {**settings, **known}.items()
-    }
+def pen_run(
+    settings: Mapping[str, Any], versions: Mapping[str, str], site: str | None, clicked: bool = False
+) -> Run:
+    """`settings` are those that change sizes and weights, as text.
+
+    A model's file is known by its content: it may be moved, but not changed. Clicked fish are another kind of
+    sample than found ones, so a pen holds one kind.
+    """
+    paths = {name: Path(settings[name]).expanduser() for name in MODEL_SETTINGS if settings.get(name)}
+    files = {name: f"file {fingerprint_file(path)[:12]}" for name, path in paths.items() if path.is_file()}
+    return Run("measure", {**settings, **files, "starts": "given" if clicked else None}, versions, site)

@@ -1,5 +1,6 @@
 """fish.csv and refusals.csv, as views of results.db."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -63,11 +64,11 @@ def _fish_row(source: str, stored: StoredFish) -> Row:
     estimates = [sizes.fork_length, sizes.standard_length, sizes.body_depth, fish.mass]
     values, errors = zip(*map(_thousandths, estimates), strict=True)
     range_m = float(np.linalg.norm(fish.posture.position))
-    yaw = np.arcsin(np.clip(fish.posture.axes[:, 0] @ fish.posture.position / range_m, -1, 1))
+    yaw = math.asin(np.clip(fish.posture.axes[:, 0] @ fish.posture.position / range_m, -1, 1))
     view = (
         _rounded(100 * fish.calibration_error, 2),
         round(1000 * range_m),
-        _rounded(np.degrees(yaw), 1),
+        _rounded(math.degrees(yaw), 1),
         fish.views,
         round(stored.chance, 3),
     )

@@ -108,6 +108,11 @@ class PenReader(Reader):
         row = self._db.execute(query, {"id": source_id}).fetchone()
         return Models(row[0], row[1], bool(row[2])) if row else None
 
+    def calibrations(self) -> int:
+        """How many different ones the pen's fish were measured with."""
+        query = "SELECT count(DISTINCT calibration) FROM models WHERE run_id IN (SELECT run_id FROM tracks)"
+        return int(self._db.execute(query).fetchone()[0])
+
     def _seen(
         self, table: str, columns: str, source_id: int
     ) -> Iterator[tuple[Glimpse, Circumstances, Any, list[Any]]]:

@@ -44,9 +44,9 @@ class PenWriter(Writer, PenReader):
         row = (*key, *place, *circumstances, packed_posture(fish.posture), followed.outlines.tobytes())
         self._insert("glimpses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         if isinstance(fish, SizedFish):
-            row = (*key, float(np.linalg.norm(fish.posture.position)), float(chance), *packed_sizes(fish))
+            values = (*key, float(np.linalg.norm(fish.posture.position)), float(chance), *packed_sizes(fish))
             columns = f"source_id, track_id, range_m, chance, {SIZE_COLUMNS}"
-            self._insert(f"fish ({columns}) VALUES (?{', ?' * (len(row) - 1)})", row)
+            self._insert(f"fish ({columns}) VALUES (?{', ?' * (len(values) - 1)})", values)
 
     def add_watched(self, source_id: int, intervals: Sequence[Interval], sampling: str | None) -> None:
         """As `add_effort`, and to the sampling's account too."""

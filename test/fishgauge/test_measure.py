@@ -1,0 +1,288 @@
+"""The plumbing of `measure`, with a fitter and a sizer that know their answers."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import av
+import cv2
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from fish_calibration.rig_file import write_rig
+from fish_core.errors import FishgaugeError, SourceError
+from fish_core.sized import Glimpse
+from fish_pdm import alignment, mass
+from fish_pdm.fits import Failure, Fit
+from fish_sim.pen.presets import side_by_side_rig
+from fishgauge.cli import app
+from fishgauge.measuring import measure
+from footage import write_clip
+from scripted_pen import Crossing, Scripted, sized
+
+RIG = side_by_side_rig((160, 100))
+SHOAL = [Crossing(2, 12, 0.6), Crossing(5, 15, None, 20), Crossing(14, 24, 0.7, 70)]
+
+
+class Fitter:
+    """A fish is a third as long as its range, and is refused beyond 3 m."""
+
+    stops_at = None
+
+    def __init__(self, rig, model, settings):
+        self._rig, self._model = rig, model
+
+    def fit(self, pair, clicks):
+        if pair.left.index == self.stops_at:
+            raise KeyboardInterrupt
+        (place,), _ = self._rig.triangulate(*clicks[:, None])
+        posture = replace(sized(Glimpse(0, 0, 0, *clicks[0]), 0.6).posture, position=place)
+        return (
+            Failure("poor fit", posture)
+            if place[2] > 3
+            else Fit(posture, self._model.profile * place[2] / 3, None)
+        )
+
+
+FAKE_FITTERS = SimpleNamespace(load=lambda name: Fitter)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(alignment, "align", lambda source, rig: alignment.Alignment(source))
+    monkeypatch.setattr("fishgauge.measuring_clicks.FITTERS", FAKE_FITTERS)
+    monkeypatch.setattr("fishgauge.measuring_hands_free.Sizer", lambda *_, threads=1: Scripted(SHOAL))
+    write_rig(RIG, "rig.yaml")
+    for seed, name in enumerate(("left", "right", "left2", "right2")):
+        write_clip(
+            tmp_path / f"{name}.mkv", np.random.default_rng(seed).integers(90, 120, (30, 100, 160), np.uint8)
+        )
+    return tmp_path
+
+
+def clicks(frame, range_m, y_m=0.0):
+    return [frame, *np.ravel([RIG.project(side, [(0.1, y_m, range_m)]) for side in (0, 1)])]
+
+
+def starts(*rows, name="starts.csv"):
+    np.savetxt(name, rows, "%.2f", ",", header="frame,left_x,left_y,right_x,right_y", comments="")
+    return name
+
+
+def swapped(row):
+    return [row[0], *row[3:], *row[1:3]]
+
+
+def run(left="left.mkv", right="right.mkv", **given):
+    return measure(left, right, **{"calibration": "rig.yaml", "out": "out"} | given)
+
+
+def written(folder):
+    return [(folder / name).read_text() for name in ("fish.csv", "refusals.csv", "summary.json")]
+
+
+def test_the_command_writes_the_tables_and_prints_the_summary(folder):
+    (folder / "pen.yaml").write_text("calibration: rig.yaml\nstock: 5\ndepth-m: 4\n")
+
+    line = "measure left.mkv right.mkv --config pen.yaml --stock 1000 --out out --video"
+    done = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+    fish, refusals, summary = written(folder / "out")
+    rows = [
+        (row["frame"], row["fork_length_mm"], row["rig_depth_m"]) for row in csv.DictReader(fish.splitlines())
+    ]
+    assert (done.exit_code, rows) == (0, [("7", "600.0", "4.0"), ("19", "700.0", "4.0")])
+    assert [row["reason"] for row in csv.DictReader(refusals.splitlines())] == ["cut off"]
+    assert json.loads(summary).items() >= {"n": 2, "mean_mass_g": 3354, "biomass_kg": 3354}.items()
+    assert "Mean weight    3354 g live (95%: " in done.stdout
+    with av.open(next((folder / "out").glob("left-*.measured.mp4"))) as video:
+        pictures = [frame.to_ndarray(format="bgr24").astype(int) for frame in video.decode(video=0)]
+    greens = [((each[..., 1] - each[..., 2])[30:, 160:] > 40).any() for each in pictures]
+    assert (len(pictures), np.flatnonzero(greens).tolist()) == (30, [7, 19])
+
+
+def test_running_again_or_on_a_copy_adds_nothing_and_other_footage_is_added(folder):
+    first, before = run(), written(folder / "out")
+    shutil.copy("left.mkv", "copy.mkv")
+
+    assert run().fish == run("copy.mkv").fish == first.fish
+    assert written(folder / "out") == before
+    assert "already measured" in run().notes[0]
+    assert run("left2.mkv", "right2.mkv", depth_m=9).pen.n == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"max_range_m": 3}, r"max_range_m 8.0 \(now 3.0\)"),
+        ({"mass_model": "bull-trout"}, "mass_model salmon"),
+        ({"calibration": "wider.yaml"}, "with calibration"),
+        ({"offset_ms": 100}, "with offset_ms"),
+        ({"depth_m": 3}, "with depth_m not set"),
+        ({"starts": "starts.csv"}, r"starts not set \(now given\)"),
+        ({"calibration": "large.yaml"}, "320x200 px, but its pictures are 160x100"),
+        ({"stok": 3}, "Did you mean stock"),
+    ],
+)
+def test_a_change_is_refused_and_leaves_the_results_as_they_were(folder, change, message):
+    write_rig(replace(RIG, translation=1.01 * RIG.translation), "wider.yaml")
+    write_rig(side_by_side_rig((320, 200)), "large.yaml")
+    starts(clicks(3, 2))
+    run()
+    before = written(folder / "out")
+
+    with pytest.raises(FishgaugeError, match=message):
+        run(**change)
+    assert written(folder / "out") == before
+
+
+def test_a_model_file_is_known_by_its_content(folder):
+    shutil.copy(f"{mass.__path__[0]}/salmon.yaml", "farm.yaml")
+    run(mass_model="farm.yaml")
+    shutil.move("farm.yaml", "moved.yaml")
+    assert run(mass_model="moved.yaml").pen.n == 2
+
+    shutil.copy(f"{mass.__path__[0]}/bull-trout.yaml", "moved.yaml")
+    with pytest.raises(FishgaugeError, match="mass_model file"):
+        run(mass_model="moved.yaml")
+
+
+def test_new_footage_may_have_a_new_calibration_and_the_summary_says_so():
+    write_rig(replace(RIG, translation=1.01 * RIG.translation), "wider.yaml")
+    run()
+
+    assert (
+        "2 different calibrations"
+        in run("left2.mkv", "right2.mkv", calibration="wider.yaml").pen.cautions[-1]
+    )
+
+
+def test_cut_footage_is_a_problem_on_every_run_and_its_fish_are_kept(folder):
+    whole = (folder / "right.mkv").read_bytes()
+    (folder / "right.mkv").write_bytes(whole[: len(whole) * 2 // 3])
+
+    line = "measure left.mkv right.mkv --calibration rig.yaml --out out"
+    for _ in range(2):
+        done = CliRunner().invoke(app, line.split())
+
+        assert (done.exit_code, "Problem: right.mkv" in done.output) == (1, True)
+        assert ",600.0," in written(folder / "out")[0]
+
+
+def test_what_the_alignment_finds_reaches_the_interval_and_stays_in_the_summary(monkeypatch):
+    found = {"length_error": 0.02, "warnings": ("The calibration has drifted.",)}
+    monkeypatch.setattr(alignment, "align", lambda source, rig: alignment.Alignment(source, **found))
+
+    for pen in (run().pen, run().pen):
+        assert (pen.errors_percent["time_offset"], pen.cautions[-1]) == (
+            6,
+            "left.mkv: The calibration has drifted.",
+        )
+
+
+@pytest.mark.parametrize("given", [{}, {"starts": "starts.csv"}])
+def test_footage_that_the_alignment_refuses_gives_no_sizes(folder, monkeypatch, given):
+    def refuse(source, rig):
+        raise SourceError("The cameras look swapped.")
+
+    monkeypatch.setattr(alignment, "align", refuse)
+    starts(clicks(3, 2))
+
+    with pytest.raises(SourceError, match="swapped"):
+        run(**given)
+    assert not (folder / "out/fish.csv").exists()
+
+
+def test_every_start_ends_as_a_fish_or_a_refusal_under_its_rows_number(folder):
+    rows = [
+        clicks(9, 2.1),
+        clicks(3, 4),
+        clicks(99, 2),
+        swapped(clicks(3, 2)),
+        [3, 500, 5, 5, 5],
+        clicks(3, 1.8),
+    ]
+
+    result = run(starts=starts(*rows))
+
+    sizes = [(row["track_id"], row["frame"], row["fork_length_mm"]) for row in result.fish]
+    assert sizes == [(1, 9, pytest.approx(700, 0.002)), (6, 3, pytest.approx(600, 0.002))]
+    assert [(row["track_id"], row["reason"]) for row in result.refusals] == [
+        (2, "poor fit"),
+        (3, "no such frame"),
+        (4, "clicks look swapped"),
+        (5, "click outside the picture"),
+    ]
+    pictures = sorted((folder / "out/fits").iterdir())
+    assert [path.stem[-1] for path in pictures] == list("12456")
+    blue, green, red = cv2.split(cv2.imread(str(pictures[0]))[40:].astype(np.int16))
+    assert all((half > 25).sum() > 300 for half in np.hsplit(green - np.maximum(blue, red), 2))
+
+
+def test_a_table_of_swapped_clicks_gives_no_sizes():
+    with pytest.raises(FishgaugeError, match="left and right look swapped"):
+        run(starts=starts(*(swapped(clicks(n, 2, n / 20)) for n in range(6))))
+
+
+@pytest.mark.parametrize("frame", [1.5, -1])
+def test_a_frame_that_is_no_frames_number_is_named(frame):
+    with pytest.raises(FishgaugeError, match=f"line 3: frame is {frame}"):
+        run(starts=starts(clicks(1, 2), clicks(frame, 2)))
+
+
+def test_clicks_on_cameras_that_are_out_of_step_give_no_sizes(monkeypatch):
+    table = starts(clicks(3, 2))
+    assert run(starts=table, offset_ms=30, out="part").refusals[0]["reason"] == "cameras out of step"
+
+    monkeypatch.setattr(alignment, "align", lambda source, rig: alignment.Alignment(source, offset_s=0.2))
+    with pytest.raises(FishgaugeError, match="give --offset-ms 200"):
+        run(starts=table)
+
+
+def test_stopped_clicks_are_finished_as_if_never_stopped_but_other_starts_are_refused(folder, monkeypatch):
+    table = starts(clicks(3, 2), clicks(9, 2.5), clicks(20, 4), clicks(5, 1.5))
+    run(starts=table, out="clean")
+    with monkeypatch.context() as patch:
+        patch.setattr(Fitter, "stops_at", 9)
+        with pytest.raises(KeyboardInterrupt):
+            run(starts=table)
+    assert json.loads(written(folder / "out")[2])["n"] == 2
+
+    run(starts=table)
+
+    assert written(folder / "out") == written(folder / "clean")
+    with pytest.raises(FishgaugeError, match="with starts"):
+        run(starts=starts(clicks(3, 2), name="fewer.csv"))
+
+
+def test_stills_are_measured_each_on_its_own(folder):
+    for side in (0, 1):
+        (folder / str(side)).mkdir()
+        for number in range(4):
+            cv2.imwrite(f"{side}/{number}.png", np.full((100, 160), 50 * side + number, np.uint8))
+
+    assert [row["frame"] for row in run("0", "1").fish] == [2, 3]
+
+
+def test_a_killed_run_loses_and_doubles_nothing(folder, request):
+    table = starts(*(clicks(n, 2 + n / 50) for n in range(8)))
+    script = f"""
+import os, sys
+sys.path += {[str(request.path.parent), str(request.path.parent.parent)]!r}
+import test_measure as t
+from fishgauge import measuring_clicks
+measuring_clicks.FITTERS, fit = t.FAKE_FITTERS, t.Fitter.fit
+t.alignment.align = lambda source, rig: t.alignment.Alignment(source)
+t.Fitter.fit = lambda self, pair, clicks: os._exit(9) if pair.left.index == 5 else fit(self, pair, clicks)
+t.run(starts={table!r})
+"""
+    killed = subprocess.run([sys.executable, "-c", script])
+    assert (killed.returncode, len(list((folder / "out/fits").iterdir()))) == (9, 5)
+
+    assert run(starts=table).fish == run(starts=table, out="clean").fish

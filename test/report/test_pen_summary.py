@@ -1,0 +1,124 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from scipy.stats import t
+
+from fish_report.pen_mean import pen_mean, weights_of
+from fish_report.pen_summary import pen_summary, summarise
+from fish_report.pen_text import summary_rows
+from fish_report.settings import SummarySettings
+from fish_runtime.store.pen_reader import read_pen
+from fish_runtime.store.pen_rows import Sample
+from scripted_pen import MODELS, Crossing, Scripted, measure, pairs
+
+
+def sample(masses, chances=1.0, calibration=0.002, timing=0.0):
+    """Of fish whose condition is 1.25."""
+    masses = np.array(masses, float)
+    others = (np.broadcast_to(each, masses.shape) for each in (chances, calibration, timing, np.nan))
+    return Sample(np.cbrt(np.nan_to_num(masses, nan=1) / 12.5), masses, *others)
+
+
+def summary(masses, models=MODELS, **settings):
+    return summarise(sample(masses), {}, models, SummarySettings(**settings))
+
+
+def test_the_figures_are_those_worked_by_hand():
+    pen = summary([2.5, 3.5, 3.7, 10.3], MODELS._replace(mass_uses_depth=True), stock=1000)
+
+    assert (pen.n, pen.mean_mass_g, pen.cv_percent, pen.condition, pen.biomass_kg) == (
+        4,
+        5000,
+        71.4,
+        1.25,
+        5000,
+    )
+    filled = [tuple(vars(each).values()) for each in pen.classes if each.percent_of_fish]
+    assert filled == [(2000, 3000, 25, 12.5), (3000, 4000, 50, 36), (9000, None, 25, 51.5)]
+    reach = np.hypot(t.ppf(0.975, 3) * 0.7144 / 2, 1.96 * np.linalg.norm([0.03, 0.006, 0.015]))
+    assert pen.mean_mass_interval_g == pytest.approx(5000 * np.exp([-reach, reach]), rel=1e-3)
+    assert pen.biomass_interval_kg == pen.mean_mass_interval_g
+
+
+def test_gutted_classes_are_of_the_gutted_weight_and_the_mean_stays_live():
+    pen = summary([3.5, 3.5], classes="gutted")
+
+    assert (pen.classes_of, pen.classes[2].percent_of_fish, pen.mean_mass_g) == ("gutted", 100, 3500)
+
+
+def test_condition_is_not_given_for_weights_from_length_alone():
+    assert summary([3, 4]).condition is None
+
+
+@pytest.mark.parametrize(
+    ("masses", "has_mean", "has_interval", "said"),
+    [
+        ([], False, False, "No fish was measured"),
+        ([np.nan, np.nan], False, False, "There is no mean weight"),
+        ([4], True, False, "Only one fish"),
+        ([4, 4], True, True, "Only 2 fish"),
+        ([4, 5] * 20 + [np.nan], True, True, "1 of 41 fish are outside"),
+    ],
+)
+def test_few_fish_or_no_weights_are_said_and_give_no_nan(masses, has_mean, has_interval, said):
+    pen = summary(masses, stock=10)
+
+    json.dumps(asdict(pen), allow_nan=False)
+    assert (pen.n, bool(pen.mean_mass_g), bool(pen.mean_mass_interval_g)) == (
+        len(masses),
+        has_mean,
+        has_interval,
+    )
+    assert said in " ".join(pen.cautions)
+    assert not {"nan", "None"} & {word for _, text in summary_rows(pen) for word in text.split()}
+
+
+def test_more_fish_do_not_shrink_the_errors_that_all_share():
+    mean = pen_mean(sample([4, 5] * 50_000, calibration=0.01, timing=0.02), 0.04, 0)
+
+    assert np.log(mean.interval[1] / 4.5) == pytest.approx(
+        1.96 * np.linalg.norm([0.03, 0.06, 0.04, 0.015]), 0.01
+    )
+
+
+def test_a_calibration_that_states_no_error_is_not_taken_for_perfect():
+    pen = summarise(sample([4, 5] * 20, calibration=np.nan), {}, MODELS, SummarySettings())
+
+    assert pen.errors_percent["calibration"] == 3
+    assert "assumes 1% in length" in pen.cautions[0]
+
+
+def test_fish_that_were_twice_as_likely_count_half_and_none_can_carry_the_mean():
+    assert pen_mean(sample([2, 6, 6], chances=[1, 2, 2]), 0, 0).mass == pytest.approx(4)
+    assert weights_of(np.array([1e-9, 1, 1, 1])) == pytest.approx([1 / 2, 1 / 6, 1 / 6, 1 / 6])
+
+
+def test_each_sampling_has_a_summary_of_its_own_beside_the_pens(tmp_path):
+    for name, length, depth_m in (("high", 0.5, 3), ("low", 0.6, 9)):
+        crossings = [Crossing(2, 12, length), Crossing(2, 9, None, 90)]
+        measure(
+            tmp_path,
+            lambda _, each=crossings: Scripted(each),
+            pairs(30),
+            name,
+            sampling=name,
+            depth_m=depth_m,
+        )
+
+    with read_pen(tmp_path) as store:
+        pen = pen_summary(store, SummarySettings())
+
+    assert (pen.mean_mass_g, pen.refusals, pen.rig_depth_m, pen.watched_s) == (
+        2046,
+        {"cut off": 2},
+        (3, 9),
+        6,
+    )
+    assert {
+        name: (each.mean_mass_g, each.refused, each.watched_s) for name, each in pen.samplings.items()
+    } == {
+        "high": (1500, 1, 3),
+        "low": (2592, 1, 3),
+    }
