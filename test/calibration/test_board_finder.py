@@ -150,6 +150,21 @@ def test_another_board_is_named_and_never_matched_in_part(real, given):
     assert (sighting.pixels, sighting.instead) == (None, board)
 
 
+@pytest.mark.parametrize(
+    ("real", "given"),
+    [
+        (BOARD, "circles:9x6:60mm"),
+        ("circles:9x6:60mm", BOARD),
+        ("circles:9x6:60mm", "acircles:4x9:45mm"),
+        ("acircles:4x9:45mm", "circles:4x9:45mm"),
+    ],
+)
+@pytest.mark.parametrize("range_m", [0.9, 1.4, 2.2])
+def test_a_board_is_not_taken_for_another_kind_whose_spacing_would_be_wrong(real, given, range_m):
+    sighting = find_board(parse_board(given), shown(real, (0, 0, range_m))[1])
+    assert (sighting.pixels, sighting.instead) == (None, None)
+
+
 @pytest.mark.parametrize("text", KINDS)
 def test_nothing_is_found_in_water_noise_or_a_net(text):
     rng = np.random.default_rng(0)

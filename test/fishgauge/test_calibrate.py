@@ -97,12 +97,12 @@ def test_other_boards_calibrate_as_well(board, out):
     assert length_error(result.calibration.result) < 0.002
 
 
-@pytest.mark.parametrize("form", ["two videos", "side by side", "bags"])
+@pytest.mark.parametrize("form", ["two videos", "side by side", "bag"])
 def test_a_waved_board_calibrates_cameras_that_are_out_of_step(form, filmed, out):
     if form == "side by side":
         inputs = [write_video(Film(list(np.concatenate(filmed, axis=2))), out.with_name("both.mp4"))]
-    elif form == "bags":
-        inputs = [write_bag(Film(each), out.with_name(f"bag{n}")) for n, each in enumerate(filmed)]
+    elif form == "bag":
+        inputs = [write_bag([Film(each) for each in filmed], out.with_name("bag"))]
     else:
         inputs = [write_video(Film(each), out.with_name(f"{n}.mp4")) for n, each in enumerate(filmed)]
 
@@ -110,6 +110,15 @@ def test_a_waved_board_calibrates_cameras_that_are_out_of_step(form, filmed, out
 
     assert len(calibration.views) == 9
     assert length_error(calibration.result) < 0.002
+
+
+def test_a_long_recording_is_only_sampled(filmed, out, monkeypatch):
+    monkeypatch.setattr("fish_calibration.boards.footage.GLANCES", 9)
+    video = write_video(Film(filmed[0]), out.with_name("left.mp4"))
+
+    result = calibrate(video, board=BOARD, out=out, model="pinhole", cameras=1)
+
+    assert result.figures["Views"] == "9 used; the board was found in 27 of the 27 pictures searched"
 
 
 def test_a_board_that_never_stops_is_used_with_a_warning(out):

@@ -33,6 +33,7 @@ class _Look:
     skew_s: float
     blur_px: float
     speed_px: float = math.nan  # a second; the greater of before and after
+    neighbours: int = 0  # how many of those two are known
 
 
 class ViewChooser:
@@ -72,6 +73,7 @@ class ViewChooser:
             if np.isfinite(moves).any():
                 look.speed_px = float(np.sqrt(np.nanmean(moves**2))) / (look.time_s - last.time_s)
                 last.speed_px = float(np.fmax(last.speed_px, look.speed_px))
+                look.neighbours, last.neighbours = 1, last.neighbours + 1
         self.flush()
         self._last, self.is_still = look, look is not None and self._was_still(look)
         if self._stills:
@@ -86,14 +88,14 @@ class ViewChooser:
         if look.view.seen.any(axis=1).all() and look.speed_px * look.skew_s > MAX_SLIP_PX:
             self.slipped += 1
             return
-        entry = Entry(
-            look.view, look.blur_px + 2 * (1 - look.view.seen.mean()), pose_of(look.view, self.sizes)
-        )
+        speed_px = self.sizes[0][0] if math.isnan(look.speed_px) else look.speed_px
+        # In pixels of blur: hidden corners, a slip between the cameras, and the chance of an unseen one.
+        cost = look.blur_px + 2 * (1 - look.view.seen.mean()) + UNKNOWN_SKEW_S * speed_px
+        entry = Entry(look.view, cost + 0.5 * (look.neighbours < 2), pose_of(look.view, self.sizes))
         if self._was_still(look):
-            self._still.add(Entry(entry.view, entry.cost + UNKNOWN_SKEW_S * look.speed_px, entry.pose))
+            self._still.add(entry)
         elif math.isfinite(look.speed_px) or look.skew_s < SYNCHRONISED_S:
-            speed_px = np.nan_to_num(look.speed_px, nan=self.sizes[0][0])
-            self._moving.add(Entry(entry.view, entry.cost + UNKNOWN_SKEW_S * speed_px, entry.pose))
+            self._moving.add(entry)
 
     def views(self) -> list[View]:
         """Those in which the board was still, without any that are far more blurred than the rest."""

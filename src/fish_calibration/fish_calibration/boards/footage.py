@@ -9,6 +9,7 @@ from functools import partial
 from fish_calibration.boards.choosing import MAX_SLIP_PX, ViewChooser
 from fish_calibration.boards.gathered import Gathered
 from fish_calibration.boards.spec import Board
+from fish_calibration.rig import SIDES
 from fish_camera.images import ImageFolder
 from fish_camera.inputs import open_source
 from fish_camera.stereo import StereoSource, open_stereo
@@ -21,7 +22,8 @@ from fish_core.sources import Fault, Source
 from fish_core.wording import clock
 from fish_runtime.threads import thread_budget
 
-GLANCES = 400  # spread over a recording; each is two frames in a row, to show the board's speed
+GLANCES = 300  # spread over a recording
+GLANCE_FRAMES = 3  # in a row, to show the board's speed before and after the middle one
 NAMED = 5
 
 Progress = Callable[[str, float, float], None]
@@ -49,7 +51,7 @@ def gather_views(
     footage, problems, missed = _opened(inputs, settings, cameras), [], []
     with thread_budget(threads) as cores, ThreadPoolExecutor(2, "finder") as workers:
         chooser = ViewChooser(board, footage.stills, workers if cores > 1 else None)
-        due_ns, follows = 0, False
+        due_ns, to_follow = 0, 0
         with closing(footage.moments(cores)) as moments:
             for moment in moments:
                 if isinstance(moment, Fault):
@@ -57,18 +59,15 @@ def gather_views(
                     continue
                 frames, name = moment
                 time_ns = frames[0].time_ns
-                if time_ns < due_ns and not follows:
+                if time_ns >= due_ns:
+                    due_ns, to_follow = time_ns + max(footage.duration_ns, time_ns) // GLANCES, GLANCE_FRAMES
+                if not to_follow:
                     continue
+                to_follow -= 1
                 sightings = chooser.offer(frames, name)
-                if footage.stills and any(each.pixels is None for each in sightings):
-                    seen = [
-                        side
-                        for side, each in zip(("left", "right"), sightings, strict=False)
-                        if each.pixels is not None
-                    ]
-                    missed.append(name + "".join(f" ({side} only)" for side in seen))
-                if follows := time_ns >= due_ns:
-                    due_ns = time_ns + max(footage.duration_ns, time_ns) // GLANCES
+                found = [each.pixels is not None for each in sightings]
+                if footage.stills and not all(found):
+                    missed.append(f"{name} ({SIDES[found.index(True)]} only)" if any(found) else name)
                 if progress and not footage.stills:
                     progress("Finding the board", time_ns / NS_PER_S, footage.duration_ns / NS_PER_S)
     chooser.flush()
@@ -93,7 +92,9 @@ def _summed_up(footage: _Footage, chooser: ViewChooser, missed: list[str], probl
     views, notes, hints = chooser.views(), list(footage.warnings()), []
     if missed:
         more = f" and {len(missed) - NAMED} more" * (len(missed) > NAMED)
-        notes.append(f"The board was not found in every picture of {', '.join(missed[:NAMED])}{more}.")
+        notes.append(
+            f"The board was not found, or found by one camera only, in {', '.join(missed[:NAMED])}{more}."
+        )
     if footage.stills and len(views) < chooser.found:
         notes.append(f"Left out {chooser.found - len(views)} views that are much like others.")
     if chooser.slipped:

@@ -58,8 +58,8 @@ class Grid:
 
 def grids(candidates: Candidates, staggered: bool) -> Iterator[Grid]:
     """Every well-filled grid of 3 by 3 or more. In a staggered one, the nearest neighbours are diagonal."""
-    untried = candidates.steps.any(axis=(1, 2))
-    for seed in np.flatnonzero(untried):
+    untried = np.asarray(candidates.steps.any(axis=(1, 2)))
+    for seed in np.flatnonzero(untried).tolist():
         if not untried[seed]:
             continue
         steps = candidates.steps[seed]
@@ -70,6 +70,8 @@ def grids(candidates: Candidates, staggered: bool) -> Iterator[Grid]:
         untried[grown[:, 0]] = False
         cells = grown[:, 1:] @ np.array([[1, 1], [-1, 1]]) if staggered else grown[:, 1:]
         kept = _without_stragglers(cells)
+        if kept.mean() < MIN_FILL:  # another kind of board, followed along its diagonals
+            continue
         cells, members = cells[kept] - cells[kept].min(axis=0), grown[kept, 0]
         sides = cells.max(axis=0) + 1
         if sides.min() >= 3 and len(cells) >= MIN_FILL * sides.prod() / (1 + staggered):

@@ -27,7 +27,7 @@ def marker_middles(board: Board) -> Array:
     """Of each marker by its number, in squares from the first inner corner."""
     down, across = np.mgrid[: board.rows, : board.columns].reshape(2, -1)
     starts_white = board.legacy and board.rows % 2 == 0
-    return np.column_stack([across, down])[(across + down) % 2 != starts_white] - 0.5
+    return np.asarray(np.column_stack([across, down])[(across + down) % 2 != starts_white] - 0.5)
 
 
 def marker_picture(board: Board, number: int) -> Image:

@@ -1,7 +1,10 @@
 """A smooth map from the board to one picture of it, which needs no calibration."""
 
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from fish_core.arrays import Array
 
@@ -11,12 +14,12 @@ _POWERS = np.array([(across, down) for across in range(4) for down in range(4 - 
 class Warp:
     """A homography, and a cubic for the lens's distortion. It is NaN if the places are in a line."""
 
-    def __init__(self, places: Array, pixels: Array, enough_to_bend: int = 16) -> None:
+    def __init__(self, places: ArrayLike, pixels: Array, enough_to_bend: int = 16) -> None:
         places = np.asarray(places, np.float64)
         homography = cv2.findHomography(places, pixels)[0]
         self._homography = np.full((3, 3), np.nan) if homography is None else homography
         self._middle, self._extent = places.mean(axis=0), np.ptp(places, axis=0).max() / 2
-        self._bend = np.zeros((len(_POWERS), 2))
+        self._bend: NDArray[np.floating[Any]] = np.zeros((len(_POWERS), 2))
         if len(places) >= enough_to_bend:
             terms = self._terms(places)
             normal = terms.T @ terms + 1e-3 * np.eye(len(_POWERS))
@@ -41,4 +44,4 @@ class Warp:
     def _terms(self, places: Array) -> Array:
         near = (places - self._middle) / self._extent
         powers = np.stack([np.ones_like(near), near, near * near, near * near * near], axis=-1)
-        return powers[..., 0, _POWERS[:, 0]] * powers[..., 1, _POWERS[:, 1]]
+        return np.asarray(powers[..., 0, _POWERS[:, 0]] * powers[..., 1, _POWERS[:, 1]])

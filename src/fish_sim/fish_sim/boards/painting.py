@@ -75,7 +75,7 @@ class Painter:
         cv2.GaussianBlur(shade, (5, 5), 0.7, shade)
         clear = as_plane(np.exp(-ranges[window] / self._water.visibility_m))
         x, y, clear = (
-            cv2.resize(each, None, fx=STRIDE, fy=STRIDE)[STRIDE:-STRIDE, STRIDE:-STRIDE]
+            as_plane(cv2.resize(each, None, fx=STRIDE, fy=STRIDE))[STRIDE:-STRIDE, STRIDE:-STRIDE]
             for each in (*(places * as_plane(dots)[:, None, None] - 0.5), clear)
         )
         behind = picture[STRIDE * top :, STRIDE * left :][: x.shape[0], : x.shape[1]]

@@ -91,7 +91,8 @@ def random_poses(
         raise ValueError(f"{board} does not fit in view at {range_m:.2f} m")
 
     places, poses = [np.full(2, 0.5)], []
-    for range_m in np.geomspace(*(ranges_m or (full_m / NEAR_SHARE, full_m / FAR_SHARE)), count):
+    near_m, far_m = ranges_m or (full_m / NEAR_SHARE, full_m / FAR_SHARE)
+    for range_m in np.geomspace(near_m, far_m, count):
         choices = [draw(range_m) for _ in range(4)]
         place, pose = max(choices, key=lambda each: np.linalg.norm(places - each[0], axis=1).min())
         places.append(place)

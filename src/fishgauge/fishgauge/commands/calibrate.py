@@ -14,7 +14,11 @@ from fish_core.settings import declarations
 from fishgauge import terminal
 from fishgauge.flags import parse_flags, with_flags
 
-CALIBRATE_SETTINGS = declarations(CalibrateSettings, SolveSettings, StereoSettings)
+# A board's times are always taken as given: it is held still instead.
+FOOTAGE_SETTINGS = {
+    name: each for name, each in declarations(StereoSettings).items() if name != "synchronised"
+}
+CALIBRATE_SETTINGS = {**declarations(CalibrateSettings, SolveSettings), **FOOTAGE_SETTINGS}
 
 BoardInputs = Annotated[
     list[str],
@@ -52,7 +56,7 @@ def calibrate(
         result.notes,
         result.problems,
     )
-    raise typer.Exit(1 if result.problems else 0)
+    raise typer.Exit(terminal.INCOMPLETE if result.problems else 0)
 
 
 def left_and_right(inputs: list[str]) -> tuple[str, str | None]:
