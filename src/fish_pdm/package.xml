@@ -6,6 +6,8 @@
   <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>fish_calibration</exec_depend>
+  <exec_depend>fish_detector</exec_depend>
   <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
   <exec_depend>fish_runtime</exec_depend>

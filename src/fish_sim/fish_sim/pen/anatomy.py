@@ -61,17 +61,17 @@ def random_salmonid(rng: np.random.Generator, fork_length: float = 0.7, variety:
         Fin(0.54, 0.575, about(0.075, 0.2), 0.6, rng.uniform(0.6, 1.4), -0.9, rng.uniform(0.2, 0.7)),
         Fin(0.205, 0.235, about(0.1, 0.15), 0.6, rng.uniform(0.7, 1.45), -0.6, rng.uniform(0.4, 1.2)),
     ]
-    depth, standard = about(0.235, 0.06), about(0.92, 0.008)
-    reach = (1 - standard) * about(0.55, 0.25)
-    tail = (1 + reach, about(0.105, 0.13))
-    form = _Form(depth, about(0.43, 0.04), about(0.74, 0.08), about(0.07, 0.07), 0.66)
+    depth, standard = about(0.23, 0.06), about(0.918, 0.008)
+    reach = (1 - standard) * about(0.42, 0.35)
+    tail = (1 + reach, about(0.11, 0.12))
+    form = _Form(depth, about(0.43, 0.04), about(0.77, 0.09), about(0.078, 0.08), 0.68)
     return _built(rng, fork_length, standard, form, tail, fins, variety)
 
 
 def random_fish(rng: np.random.Generator, fork_length: float) -> Anatomy:
     """Any spindle- or disc-shaped fish, with long fins and a forked, square or rounded tail."""
-    depth = float(np.exp(rng.uniform(np.log(0.17), np.log(0.55))))
-    low = rng.uniform(0.015, 0.07)
+    depth = float(rng.uniform(0.17, 0.56))
+    low = rng.uniform(0.005, 0.06)
     fins = [
         Fin(rng.uniform(0.25, 0.42), rng.uniform(0.6, 0.72), low, rng.uniform(0.6, 1.2), 0.6, 1),
         Fin(0.66, rng.uniform(0.8, 0.9), rng.uniform(0.04, 0.14), rng.uniform(0.3, 1), 0.8, 1),
@@ -79,8 +79,8 @@ def random_fish(rng: np.random.Generator, fork_length: float) -> Anatomy:
         Fin(0.36, 0.41, rng.uniform(0.05, 0.16), 0.6, rng.uniform(0.6, 1.4), -0.9, 0.3),
         Fin(0.28, 0.32, rng.uniform(0.08, 0.2), 0.6, rng.uniform(1, 1.7), -0.25, rng.uniform(0.4, 1.2)),
     ]
-    standard = rng.uniform(0.82, 0.92)
-    tail = (1 + rng.uniform(-0.03, 0.13), rng.uniform(0.07, 0.12) + 0.15 * depth * rng.random())
+    standard = rng.uniform(0.82, 0.93)
+    tail = (1 + rng.uniform(-0.03, 0.17), rng.uniform(0.05, 0.12) + 0.15 * depth * rng.random())
     peduncle = depth * 0.15 + rng.uniform(0.02, 0.055)
     form = _Form(depth, rng.uniform(0.36, 0.52), rng.uniform(0.55, 1), peduncle, 0.12 / depth**0.9)
     return _built(rng, fork_length, standard, form, tail, fins, 2.0)
@@ -124,4 +124,4 @@ def _built(
     slimming = 1 - 0.55 * np.clip((RINGS - 0.45) / 0.55, 0, 1) ** 2
     half_width = (back - belly) / 2 * form.width_to_depth * varied(0.05) * slimming
     tips = np.array([[tail[0] * varied(0.004), side * tail[1] * varied(0.04)] for side in (1, -1)])
-    return Anatomy(fork_length, standard, back, belly, half_width, tips, rng.uniform(1, 2.2), tuple(fins))
+    return Anatomy(fork_length, standard, back, belly, half_width, tips, rng.uniform(0.9, 2.2), tuple(fins))

@@ -64,7 +64,7 @@ def _tail(anatomy: Anatomy) -> tuple[Array, Array]:
     )
     root_y = np.interp(across, [-1, 1], [anatomy.belly[-1], anatomy.back[-1]])
     root = np.stack([np.full_like(across, anatomy.standard - 0.004), root_y], 1)
-    return _sheet(*(np.pad(line, ((0, 0), (0, 1))) for line in (root, edge)))
+    return _sheet(np.pad(root, ((0, 0), (0, 1))), np.pad(edge, ((0, 0), (0, 1))), 0)
 
 
 def _fin(anatomy: Anatomy, fin: Fin, side: int) -> tuple[Array, Array]:
@@ -84,12 +84,12 @@ def _fin(anatomy: Anatomy, fin: Fin, side: int) -> tuple[Array, Array]:
     rays = np.stack(
         [np.sin(rake), np.sign(level) * out * np.cos(fin.splay), side * abs(out) * np.sin(fin.splay)], 1
     )
-    return _sheet(root, root + reach[:, None] * rays)
+    return _sheet(root, root + reach[:, None] * rays, 1 if fin.level > 0 else 2)
 
 
-def _sheet(root: Array, edge: Array) -> tuple[Array, Array]:
+def _sheet(root: Array, edge: Array, strip: int) -> tuple[Array, Array]:
     outward, across = np.meshgrid(np.linspace(0, 1, 3), np.linspace(0, 1, len(root)))
-    texels = np.stack([across * (COLUMNS - 1), BODY_ROWS + outward * (FIN_ROWS - 2)], -1)
+    texels = np.stack([across * (COLUMNS - 1), BODY_ROWS + strip * FIN_ROWS + outward * (FIN_ROWS - 2)], -1)
     return root[:, None] + outward[..., None] * (edge - root)[:, None], texels
 
 

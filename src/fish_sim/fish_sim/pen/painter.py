@@ -110,7 +110,7 @@ class Painter:
         )
         lit = raster.light(points, normals @ axes, UP @ view.axes, sun @ view.axes, lamp)
         daylight = np.array(water.daylight) * brightness
-        tints = np.array([daylight, np.array(water.colour) * 0.6, daylight * water.glare])
+        tints = np.array([daylight, np.array(water.colour) * 0.75, daylight * water.glare])
         fine = np.zeros((size[1] * raster.SAMPLES, size[0] * raster.SAMPLES, 4), np.float32)
         places = (pixels - low + 0.5) * raster.SAMPLES - 0.5
         raster.fill(

@@ -1,4 +1,4 @@
-"""Paints a fish's skin: rows from back to belly, then a strip for the fins."""
+"""Paints a fish's skin: rows from back to belly, then a strip each for the tail, the upper and the lower fins."""
 
 import cv2
 import numpy as np
@@ -35,26 +35,42 @@ def paint_skin(rng: np.random.Generator, anatomy: Anatomy, gaudy: bool = False) 
     body = back + silver[..., None] * (flank + white[..., None] * (belly - flank) - back)
     marks = _marks(rng, anatomy) * (_bars(rng) if gaudy or rng.random() < 0.04 else 1)
     scales = 1 + rng.uniform(0, 0.1) * _noise(rng, 110, 30) + rng.uniform(0, 0.1) * _noise(rng, 14, 6)
-    skin = np.ones((BODY_ROWS + FIN_ROWS, COLUMNS, 5), np.float32)
-    skin[:BODY_ROWS, :, :3] = body * (marks * scales)[..., None]
+    skin = np.ones((BODY_ROWS + 3 * FIN_ROWS, COLUMNS, 5), np.float32)
     gloss = rng.uniform(0, 0.5) if gaudy else rng.uniform(0.3, 1)
-    skin[:BODY_ROWS, :, SHINE] = (
-        gloss * (rng.uniform(0, 0.4) ** 2 + silver * (1 - rng.uniform(0.2, 0.8) * white)) * marks * scales**2
-    )
-    _paint_fins(
-        rng,
-        skin[BODY_ROWS:],
-        colour(0.03, 0.5) if gaudy or rng.random() < 0.3 else back * rng.uniform(0.7, 2),
-    )
+    shine = gloss * (rng.uniform(0, 0.45) ** 2 + silver * (1 - rng.uniform(0.2, 0.8) * white))
+    tail = dorsal = lower = colour(0.03, 0.5) if gaudy or rng.random() < 0.25 else back * rng.uniform(0.7, 2)
+    if not gaudy and rng.random() < 0.45:
+        # Sea-run silver: the flank mirrors the water and all but vanishes, while the head and the fins glint.
+        body = body * rng.uniform(0.1, 0.5) + _glints(rng)[..., None]
+        shine = shine / gloss * rng.uniform(0.8, 1.3)
+        scales = scales * np.exp(rng.uniform(0, 0.35) * _noise(rng, 60, 30) * (_DOWN < 0.4))
+        tail, lower = colour(0.03, 0.35), colour(0.15, 1.6)
+    skin[:BODY_ROWS, :, :3] = body * (marks * scales)[..., None]
+    skin[:BODY_ROWS, :, SHINE] = shine * marks * scales**2
+    # On most fish the body's colour runs on into the fins.
+    run_on = rng.uniform(0.1, 1.5) if rng.random() < (0.7 if gaudy else 0.25) else 1e-3
+    roots = body[BODY_ROWS // 2, -8], body[4, COLUMNS // 2], body[-4, COLUMNS // 2]
+    for strip, own, root in zip(np.split(skin[BODY_ROWS:], 3), (tail, dorsal, lower), roots, strict=True):
+        _paint_fins(rng, strip, own, root, run_on)
     return skin.clip(0)
 
 
-def _paint_fins(rng: np.random.Generator, strip: Plane, colour: Plane) -> None:
-    outward = np.linspace(0, 1, FIN_ROWS)[:, None]
+def _paint_fins(rng: np.random.Generator, strip: Plane, own: Plane, root: Plane, run_on: float) -> None:
+    outward = np.linspace(0.02, 1, FIN_ROWS)[:, None]
     rays = 1 + rng.uniform(0, 0.2) * np.sin(_ALONG * rng.uniform(60, 120))
-    strip[..., :3] = colour * (rays * np.exp(rng.normal(0, 0.4) * outward))[..., None]
+    shade = rays * np.exp(rng.normal(-0.1, 0.4) * outward + rng.normal(0, 0.4) * (_ALONG - 0.5))
+    strip[..., :3] = (own + (root - own) * np.exp(-outward / run_on)[..., None]) * shade[..., None]
     strip[..., SHINE] = rng.uniform(0, 0.5) ** 2 * (1 - outward) ** rng.uniform(0, 3)
-    strip[..., OPACITY] = rng.uniform(0.8, 1) - rng.uniform(0, 0.65) ** 2 * outward
+    strip[..., OPACITY] = rng.uniform(0.8, 1) - rng.uniform(0, 0.7) ** 2 * outward
+
+
+def _glints(rng: np.random.Generator) -> Plane:
+    """Bony plates and creases, which face every way and so catch the sun somewhere."""
+    head = (_ALONG < rng.uniform(0.19, 0.25)) * _ramp(_DOWN - rng.uniform(0.2, 0.45), 0.2)
+    keel = _ramp(_DOWN - 0.93, 0.06) * _ramp(_ALONG - 0.45, 0.1) * (rng.random() < 0.5)
+    wrist = _ramp(_ALONG - 0.93, 0.04) * (rng.random() < 0.4)
+    patches = (_noise(rng, rng.integers(20, 45), rng.integers(5, 12)) + rng.uniform(-0.3, 0.8)).clip(0)
+    return as_plane((head + keel + wrist) * patches * rng.uniform(0.2, 1.5) ** 2)
 
 
 def _marks(rng: np.random.Generator, anatomy: Anatomy) -> Plane:

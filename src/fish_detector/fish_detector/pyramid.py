@@ -1,0 +1,68 @@
+"""Cuts patches of any size and slant from a frame, without converting the whole of it."""
+
+import math
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.arrays import Array
+from fish_core.frames import Frame, Image
+
+Floats = NDArray[np.float32]
+_SHRINKING_ALLOWED = 1.5  # beyond this, interpolation alone would leave noise and aliasing in
+
+
+class Pyramid:
+    """Each plane is halved as often as a patch needs, and kept for the next."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.size = frame.size
+        planes = frame.planes
+        if frame.layout == "bgr":
+            luma, red, blue = cv2.split(cv2.cvtColor(planes[0], cv2.COLOR_BGR2YCrCb))
+            planes = tuple(np.asarray(each, np.uint8) for each in (luma, blue, red))
+        self._levels: list[list[Image]] = [[plane] for plane in planes]
+
+    def patch(self, to_frame: Array, size: tuple[int, int], plane: int = 0) -> Floats:
+        """`to_frame` (2, 3) takes the patch's pixels to the frame's. Planes are Y, U and V."""
+        if plane >= len(self._levels):
+            return np.zeros(size[::-1], np.float32)
+        levels, level = self._levels[plane], 0
+        step = math.hypot(to_frame[0, 0], to_frame[1, 0])
+        while (
+            step * levels[level].shape[1] > _SHRINKING_ALLOWED * self.size[0] and min(levels[level].shape) > 3
+        ):
+            level += 1
+            if level == len(levels):
+                rows, columns = levels[-1].shape
+                half = cv2.resize(levels[-1], (columns // 2, rows // 2), interpolation=cv2.INTER_AREA)
+                levels[level : level + 1] = [
+                    np.asarray(half, np.uint8)
+                ]  # another thread may have done it too
+        source = levels[level]
+        scales = np.array([[source.shape[1] / self.size[0]], [source.shape[0] / self.size[1]]])
+        matrix = to_frame * scales
+        matrix[:, 2:] += (scales - 1) / 2
+        # Only the part that is needed becomes floats, which keep the faint shades that bytes would round away.
+        corners = matrix @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
+        last = np.array(source.shape[::-1]) - 1
+        low, high = (
+            (corners.min(1) - 1).clip(0, last).astype(int),
+            (corners.max(1) + 2).clip(0, last).astype(int),
+        )
+        matrix[:, 2] -= low
+        part = source[low[1] : high[1] + 1, low[0] : high[0] + 1].astype(np.float32)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(
+            cv2.warpAffine(part, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE), np.float32
+        )
+
+
+_PYRAMIDS: WeakKeyDictionary[Frame, Pyramid] = WeakKeyDictionary()
+
+
+def pyramid_of(frame: Frame) -> Pyramid:
+    """One for all who look at a frame, which lasts as long as the frame does."""
+    return _PYRAMIDS.get(frame) or _PYRAMIDS.setdefault(frame, Pyramid(frame))

@@ -1,0 +1,79 @@
+"""Traces one fish's outline, and says how far to trust each landmark."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fish_core import landmarks
+from fish_core.arrays import Array
+from fish_core.frames import Frame
+from fish_detector.detections import Detection
+from fish_detector.features import features
+from fish_detector.framing import LENGTH_PX, SIZE, framing
+from fish_detector.network import shipped
+from fish_detector.pyramid import pyramid_of
+
+_REVERSED, _UPSIDE_DOWN, _NO_FISH = 1, 2, 4  # the network's verdicts
+_HIDDEN_OFFSET = 2
+_WELL_FRAMED = 0.05  # in lengths: how far an end may be from where the patch expected it
+_MOST_PASSES = 4
+_SD_PER_MEAN_ERROR = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    outline: Array  # (26, 2) raw-image pixels
+    doubts: Array  # (26, 2) standard deviations in pixels, across the outline and along it
+    hidden: Array  # (26,) the chance that each landmark is behind another fish, or outside the picture
+
+    @property
+    def ends(self) -> Array:
+        return self.outline[[landmarks.SNOUT, landmarks.FORK]]
+
+    @property
+    def length_px(self) -> float:
+        return math.dist(*self.ends)
+
+    @property
+    def back(self) -> Array:
+        """A direction toward the fish's back."""
+        return np.asarray((self.outline[landmarks.BACK] - self.outline[landmarks.BELLY]).sum(0))
+
+
+def trace(frame: Frame, found: Detection) -> Trace | None:
+    """None if there is no fish. The patch is turned and moved until it frames the fish well."""
+    ends, back = np.array(found[:2]), np.array([0.0, -1.0])
+    traced = None
+    for _ in range(_MOST_PASSES):
+        verdict, candidate = _look(frame, ends, back)
+        if verdict == _NO_FISH or candidate.length_px < 0.3 * math.dist(*ends):
+            return None
+        if verdict:
+            ends, back = (
+                ends[::-1] if verdict & _REVERSED else ends,
+                -back if verdict & _UPSIDE_DOWN else back,
+            )
+            continue
+        traced = candidate
+        if abs(traced.ends - ends).max() < _WELL_FRAMED * traced.length_px:
+            break
+        ends, back = traced.ends, traced.back
+    return traced
+
+
+def retrace(frame: Frame, ends: Array, back: Array) -> Trace:
+    """One look at a fish whose place and way round are known."""
+    return _look(frame, ends, back)[1]
+
+
+def _look(frame: Frame, ends: Array, back: Array) -> tuple[int, Trace]:
+    to_frame = framing(ends[0], ends[1], back)
+    seen = features(pyramid_of(frame), to_frame, SIZE)
+    found, verdict = shipped("tracer").run(["landmarks", "verdict"], {"features": seen[np.newaxis]})
+    found = found[0].astype(float)
+    return int(verdict.argmax()), Trace(
+        found[:, :2] @ to_frame[:, :2].T + to_frame[:, 2],
+        np.exp(found[:, 2:4].clip(-3, 4)) * _SD_PER_MEAN_ERROR * math.dist(*ends) / LENGTH_PX,
+        1 / (1 + np.exp((_HIDDEN_OFFSET - found[:, 4]).clip(max=30))),
+    )

@@ -1,0 +1,50 @@
+"""Which detection in the right picture is the same fish as one in the left."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fish_calibration.rig import Rig
+from fish_core.arrays import Array
+from fish_detector.detections import Detection
+
+WORST_MATCH = 16.0
+_END_SD, _MIDDLE_SD = 0.04, 0.02  # in lengths: a detector's error
+
+
+def mismatches(rig: Rig, left: Sequence[Detection], right: Sequence[Detection]) -> Array:
+    """(left, right) sums of squared deviations; infinite where the sight lines cannot meet.
+
+    A fish at the range where the two middles meet, side-on, should look as each camera finds it. Turned toward
+    one camera it looks longer to the other, so its ends may stray farther along the baseline than across it.
+    """
+    if not (left and right):
+        return np.empty((len(left), len(right)))
+    ours, theirs = (
+        np.array([[each.snout, each.fork, each.middle] for each in side]) for side in (left, right)
+    )
+    ours, theirs = np.repeat(ours, len(right), 0), np.tile(theirs, (len(left), 1, 1))
+    middles = rig.triangulate(ours[:, 2], theirs[:, 2])[0]
+    ranges = np.linalg.norm(middles, axis=1)
+    expected = at_range(rig, ours.reshape(-1, 2), np.repeat(ranges, 3)).reshape(ours.shape)
+    along = at_range(rig, ours[:, 2], ranges * 1.01) - expected[:, 2]
+    with np.errstate(all="ignore"):
+        epipolar = along @ [1, 1j] / np.linalg.norm(along, axis=1)
+        expected_z, theirs_z = expected @ [1, 1j] / epipolar[:, None], theirs @ [1, 1j] / epipolar[:, None]
+        length = abs(theirs_z[:, 0] - theirs_z[:, 1])
+        costs = ((expected_z[:, 2] - theirs_z[:, 2]).imag / length / _MIDDLE_SD) ** 2
+        slack = np.hypot(2 * _END_SD, 0.5 * rig.baseline / ranges)
+        # A detector may mistake head for tail.
+        strays = [
+            ((expected_z[:, 0] - expected_z[:, 1]) - way * (theirs_z[:, 0] - theirs_z[:, 1])) / length
+            for way in (1, -1)
+        ]
+        same, opposite = ((stray.real / slack) ** 2 + (stray.imag / (2 * _END_SD)) ** 2 for stray in strays)
+    costs += np.minimum(same, opposite + 4)
+    return np.nan_to_num(costs, nan=np.inf, posinf=np.inf).reshape(len(left), len(right))
+
+
+def at_range(rig: Rig, left_px: Array, ranges: Array | float) -> Array:
+    """Where the right camera would see these left pixels, were they that far away."""
+    origins, directions = rig.rays(0, left_px)
+    return rig.project(1, origins + directions * np.reshape(ranges, (-1, 1)))

@@ -1,0 +1,126 @@
+"""Damped Gauss-Newton on one fish's pose, bend and shape."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fish_calibration.rig import Rig
+from fish_core import landmarks
+from fish_core.arrays import Array
+from fish_core.sized import Posture
+from fish_detector.tracer import Trace
+from fish_pdm.default import bending
+from fish_pdm.default.body import BEND, PLACE, SHAPE, SIZE, TURN, outline_from, spine_of
+from fish_pdm.default.sights import Sights, gauge, sights_of
+from fish_pdm.shape.model import ShapeModel
+
+SHAPE_FREEDOM = 1.5  # fish differ more between farms than within a model's sample
+_ROLL_SD = 0.2  # radians from upright
+_OUTLIER = 2.5  # deviations at which a landmark counts for half
+_MOST_STEPS, _SETTLED = 25, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    values: Array
+    axes: Array
+    information: Array  # the inverse of the values' covariance
+    misses: Array  # (2, 26, 2) in deviations
+
+    @property
+    def position(self) -> Array:
+        return self.values[PLACE:TURN]
+
+    @property
+    def length(self) -> float:
+        return math.exp(self.values[SIZE])
+
+
+class Solver:
+    """Bend, thickness and shape have priors of one standard deviation. Place and size have none."""
+
+    def __init__(self, rig: Rig, model: ShapeModel, rig_pitch: float) -> None:
+        self.rig = rig
+        self.profile, self.modes = np.ascontiguousarray(model.profile), model.profile_modes * SHAPE_FREEDOM
+        self._widths = np.ascontiguousarray(model.half_widths)
+        self.prior = np.ones(SHAPE + len(self.modes))
+        self.prior[:BEND] = self.prior[SIZE] = 0
+        self._eyes = np.array([np.zeros(3), rig.right_position])
+        ahead = cv2.Rodrigues(np.array([-rig_pitch, 0, 0]))[0] @ (rig.rotation[2] + (0, 0, 1))
+        self._level: Array = ahead / np.linalg.norm(ahead)
+
+    def solve(self, traces: tuple[Trace, Trace]) -> Solution | None:
+        """None if the two traces cannot be of one fish."""
+        sights, start = sights_of(self.rig, traces), self._start(traces)
+        if sights is None or start is None:
+            return None
+        values, axes = start
+        cost, gradient, information, misses = self._linearised(values, axes, sights)
+        damping = 1e-5
+        for _ in range(_MOST_STEPS):
+            if not math.isfinite(cost):
+                return None
+            step = np.linalg.solve(information + np.diag(damping * information.diagonal() + 1e-9), -gradient)
+            tried = values + step, axes @ cv2.Rodrigues(step[TURN:BEND])[0]
+            outcome = self._linearised(*tried, sights)
+            if outcome[0] < cost:
+                (values, axes), (cost, gradient, information, misses) = tried, outcome
+                damping /= 5
+            else:
+                damping = max(damping * 20, 1e-4)
+            if step @ information @ step < _SETTLED:
+                break
+        return Solution(values, axes, information + 1e-9 * np.eye(len(values)), misses)
+
+    def posture(self, solution: Solution) -> Posture:
+        model = (
+            solution.values,
+            solution.axes,
+            spine_of(solution.values, bending.HEADINGS),
+            self.profile,
+            self.modes,
+        )
+        pixels = [
+            self.rig.project(side, outline_from(self._eyes[side], *model, self._widths)[0]) for side in (0, 1)
+        ]
+        tailward, back, across = solution.axes.T
+        midplane = outline_from(self._eyes[0], *model, 0 * self._widths)[0]
+        return Posture(midplane, np.array(pixels), solution.position, np.stack([-tailward, across, back], 1))
+
+    def _start(self, traces: tuple[Trace, Trace]) -> tuple[Array, Array] | None:
+        """The mean shape, straight and upright, between the triangulated ends."""
+        points = self.rig.triangulate(traces[0].outline, traces[1].outline)[0]
+        chord = points[landmarks.FORK] - points[landmarks.SNOUT]
+        length = math.hypot(*chord)
+        if not (np.isfinite(points).all() and length > 0):
+            return None
+        tailward = chord / length
+        back = np.cross(tailward, self._level)
+        back *= math.copysign(1 / (math.hypot(*back) + 1e-12), back[:2] @ traces[0].back)
+        values = np.zeros(len(self.prior))
+        values[PLACE:TURN], values[SIZE] = points[landmarks.SNOUT] + chord / 2, math.log(length)
+        return values, np.stack([tailward, back, np.cross(tailward, back)], 1)
+
+    def _linearised(self, values: Array, axes: Array, sights: Sights) -> tuple[float, Array, Array, Array]:
+        """The Cauchy cost, its gradient, its Gauss-Newton curvature, and the misses."""
+        spine = spine_of(values, bending.HEADINGS)
+        rows = np.empty((2, landmarks.COUNT, 2, len(values) + 1))
+        for side in (0, 1):
+            points, moves = outline_from(
+                self._eyes[side], values, axes, spine, self.profile, self.modes, self._widths
+            )
+            gauge(
+                points, moves, sights.origins[side], sights.directions[side], sights.gauges[side], rows[side]
+            )
+        flat = rows.reshape(-1, len(values) + 1)
+        softened = 1 + (flat[:, -1] / _OUTLIER) ** 2
+        sums = (flat.T / softened) @ flat
+        gradient, information = sums[-1, :-1] + self.prior * values, sums[:-1, :-1] + np.diag(self.prior)
+        along, lean, across = self._level @ axes / _ROLL_SD
+        by_turn = np.array([across, 0, -along])
+        gradient[TURN:BEND] += lean * by_turn
+        information[TURN:BEND, TURN:BEND] += np.outer(by_turn, by_turn)
+        cost = _OUTLIER**2 * np.log(softened).sum() + self.prior @ values**2 + lean**2
+        return float(cost), gradient, information, rows[..., -1]

@@ -1,0 +1,1 @@
+"""Sizes fish with no hands: find, follow, fit, fuse and weigh."""

@@ -1,0 +1,60 @@
+"""All that is known of one followed fish's size."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fish_core.sized import Glimpse, Posture, RefusedFish
+from fish_pdm.default import reasons
+from fish_pdm.default.views import View
+from fish_pdm.fits import Failure
+
+_MOST_VIEWS = 24
+_ENOUGH_VIEWS = 6
+_PATIENCE = 3  # failures in a row, after which only every third sighting is tried
+
+
+class Look(NamedTuple):
+    seen: Glimpse
+    view: View
+    length_px: float
+
+
+@dataclass(eq=False)
+class Dossier:
+    looks: list[Look] = field(default_factory=list)
+    refusal: RefusedFish | None = None  # from the attempt that came nearest to a size
+    _failures: int = 0
+    _passed: int = 0
+
+    def wants(self, length_px: float) -> bool:
+        """Whether a fit now would add enough. Asking counts as a sighting."""
+        self._passed += 1
+        if self._failures >= _PATIENCE:
+            return self._passed >= 3
+        if len(self.looks) < _ENOUGH_VIEWS or length_px > 1.1 * max(look.length_px for look in self.looks):
+            return True
+        return self._passed >= len(self.looks) / 4
+
+    def add(self, seen: Glimpse, length_px: float, outcome: View | Failure) -> None:
+        self._passed = 0
+        if isinstance(outcome, Failure):
+            self._failures += 1
+            self.refuse(seen, outcome.reason, outcome.posture)
+            return
+        self._failures = 0
+        self.looks.append(Look(seen, outcome, length_px))
+        if len(self.looks) > _MOST_VIEWS:
+            self.looks.remove(max(self.looks, key=lambda look: look.view.evidence.sd))
+
+    def refuse(self, seen: Glimpse, reason: str, posture: Posture | None = None) -> None:
+        if not self.refusal or reasons.IN_ORDER.index(reason) > reasons.IN_ORDER.index(self.refusal.reason):
+            self.refusal = RefusedFish(seen, reason, posture)
+
+    @property
+    def rough_length(self) -> float | None:
+        weights = [look.view.evidence.sd**-2 for look in self.looks]
+        total = sum(
+            weight * look.view.evidence.log_length for weight, look in zip(weights, self.looks, strict=True)
+        )
+        return math.exp(total / sum(weights)) if weights else None

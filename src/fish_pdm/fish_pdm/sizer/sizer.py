@@ -1,0 +1,129 @@
+"""The sizing pipeline."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from fish_calibration.rig import Rig
+from fish_core.errors import SettingsError
+from fish_core.pairs import Pair
+from fish_core.sized import LiveFish, RefusedFish, SizedFish, SizingStep
+from fish_detector.detections import Detection, load_detector
+from fish_pdm.default import reasons
+from fish_pdm.default.matching import WORST_MATCH, mismatches
+from fish_pdm.default.views import View, ViewFitter
+from fish_pdm.fits import Failure
+from fish_pdm.mass.models import MassModel
+from fish_pdm.settings import SizeSettings
+from fish_pdm.shape.model import ShapeModel
+from fish_pdm.sizer.following import Followed, Follower, cheapest_pairs
+from fish_pdm.sizer.tracing import trace_both
+from fish_pdm.sizer.verdicts import verdict_on
+
+_LOOK_EVERY_NS = 115_000_000  # a fish swims an eighth of its length in this time
+_Item, _Outcome = TypeVar("_Item"), TypeVar("_Outcome")
+
+
+class Sizer:
+    """Its results do not depend on the number of threads."""
+
+    def __init__(
+        self, settings: SizeSettings, rig: Rig, model: ShapeModel, mass_model: MassModel, threads: int = 1
+    ) -> None:
+        if settings.method != "default":
+            raise SettingsError(f"The method {settings.method} fits only clicked fish. Give --starts.")
+        self._settings, self._rig, self._model, self._mass_model = settings, rig, model, mass_model
+        self._detector = load_detector(settings.detector)
+        self._fitter = ViewFitter(rig, model, settings)
+        self._follower = Follower()
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._earlier: Pair | None = None
+        self._looked_ns: int | None = None
+
+    def step(self, pair: Pair) -> list[SizingStep]:
+        ended: list[Followed] = []
+        if self._looked_ns is None or pair.left.time_ns - self._looked_ns >= _LOOK_EVERY_NS:
+            self._looked_ns = pair.left.time_ns
+            shortest_px = self._settings.shortest_px(pair.left.size[0])
+            left, right = self._each(lambda frame: self._detector.detect(frame, shortest_px), pair.frames)
+            seen, ended = self._follower.update(left, pair.left)
+            chosen = self._worth_fitting(seen, right, pair, shortest_px)
+            outcomes = self._each(lambda each: self._fit(pair, *each), chosen)
+            for (track, _), outcome in zip(chosen, outcomes, strict=True):
+                self._file(track, outcome)
+        self._earlier = pair
+        return [self._report(pair, ended)]
+
+    def finish(self) -> list[SizingStep]:
+        ended, self._follower.tracks = self._follower.tracks, []
+        if self._pool:
+            self._pool.shutdown()
+        return [self._report(self._earlier, ended)] if self._earlier else []
+
+    def _each(self, work: Callable[[_Item], _Outcome], items: Sequence[_Item]) -> list[_Outcome]:
+        return list(self._pool.map(work, items) if self._pool and len(items) > 1 else map(work, items))
+
+    def _worth_fitting(
+        self, seen: list[Followed], right: list[Detection], pair: Pair, shortest_px: float
+    ) -> list[tuple[Followed, Detection]]:
+        partners = dict(
+            cheapest_pairs(mismatches(self._rig, [each.found for each in seen], right), WORST_MATCH)
+        )
+        chosen = []
+        for index, track in enumerate(seen):
+            partner = right[partners[index]] if index in partners else None
+            if track.found.length_px < shortest_px:
+                track.dossier.refuse(track.glimpse, reasons.TOO_SMALL)
+            elif _is_cut_off(track.found, pair.left.size) or (
+                partner and _is_cut_off(partner, pair.right.size)
+            ):
+                track.dossier.refuse(track.glimpse, reasons.CUT_OFF)
+            elif partner is None:
+                track.dossier.refuse(track.glimpse, reasons.UNMATCHED)
+            elif track.dossier.wants(track.found.length_px):
+                chosen.append((track, partner))
+        return chosen
+
+    def _fit(self, pair: Pair, track: Followed, partner: Detection) -> View | Failure:
+        traces = trace_both(pair, self._earlier, (track.found, partner), track.velocity)
+        return traces if isinstance(traces, Failure) else self._fitter.fit(traces)
+
+    def _file(self, track: Followed, outcome: View | Failure) -> None:
+        seen = track.glimpse
+        if isinstance(outcome, View):
+            x, y = self._rig.project(0, outcome.posture.position)[0].tolist()
+            seen = replace(seen, x_px=x, y_px=y)
+        track.dossier.add(seen, track.found.length_px, outcome)
+
+    def _report(self, pair: Pair, ended: list[Followed]) -> SizingStep:
+        frame = pair.left
+        verdicts = [
+            verdict_on(track.dossier, self._fitter, self._model, self._mass_model)
+            for track in ended
+            if track.established or track.dossier.looks or track.frame == frame.index
+        ]
+        live = (
+            _live(track, frame.time_ns) for track in self._follower.tracks if track.seen_ns == self._looked_ns
+        )
+        return SizingStep(
+            frame.index,
+            frame.time_ns,
+            True,
+            tuple(live),
+            tuple(each for each in verdicts if isinstance(each, SizedFish)),
+            tuple(each for each in verdicts if isinstance(each, RefusedFish)),
+        )
+
+
+def _is_cut_off(found: Detection, size: tuple[int, int]) -> bool:
+    ends, slack = np.array(found[:2]), 0.02 * found.length_px
+    return bool(ends.min() < -slack or (ends > np.add(size, slack)).any())
+
+
+def _live(track: Followed, time_ns: int) -> LiveFish:
+    looks = track.dossier.looks
+    posture = looks[-1].view.posture if looks and looks[-1].seen.time_ns == time_ns else None
+    return LiveFish(track.track_id, track.ends_at(time_ns), posture, track.dossier.rough_length)
