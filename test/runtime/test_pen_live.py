@@ -72,7 +72,10 @@ def test_a_sampling_outlasts_a_restart_until_it_is_ended(tmp_path):
 
 def test_samplings_change_in_their_turn_among_the_pairs_that_wait(live, tmp_path):
     watch = Watch(live, WatchSettings(out=Path(), silent_after_s=600), lambda *_: None)
-    acts = {0: lambda: live.start_sampling("high"), 20: lambda: live.start_sampling("low")}
+    acts = {
+        0: lambda: live.start_sampling("high"),
+        20: lambda: live.start_sampling(" low\N{NO-BREAK SPACE}down"),
+    }
     for pair in pairs(40):
         if act := acts.get(pair.left.index):
             watch.between(act)
@@ -81,5 +84,5 @@ def test_samplings_change_in_their_turn_among_the_pairs_that_wait(live, tmp_path
     watch.stop()
     watch.run()
 
-    assert [each.circumstances.sampling for each in stored(tmp_path)] == ["high", "low"]
+    assert [each.circumstances.sampling for each in stored(tmp_path)] == ["high", "low down"]
     assert (type(nameless.exception(0)), ended.exception(0), live.sampling) == (SettingsError, None, None)

@@ -16,13 +16,12 @@ from fish_pdm.shape.files import load_shape
 from fish_report.pen_summary import SUMMARY_NAME, write_summary
 from fish_runtime.batch import Progress
 from fish_runtime.outputs import check_ours
-from fish_runtime.pen.job import pen_run
+from fish_runtime.pen.job import pen_run, sampling_name
 from fish_runtime.pen.recording import PenRecording
 from fish_runtime.pen.tables import FISH_NAME, REFUSALS_NAME, fish_rows, refusal_rows, write_pen_tables
 from fish_runtime.store.pen_reader import read_pen
 from fish_runtime.store.pen_rows import Circumstances, Models
 from fish_runtime.store.pen_writer import PenWriter, write_pen
-from fish_runtime.store.writer import storable
 from fish_runtime.threads import thread_budget
 from fish_runtime.versions import versions
 from fishgauge import __version__
@@ -126,7 +125,7 @@ def _setup(options: MeasureOptions, models: Models, clicked: Starts | None) -> d
         "starts": clicked and clicked.fingerprint()[:12],
         **options.stereo.as_text(),
         **options.sampling.as_text(),
-        "sampling": storable((options.sampling.sampling or "").strip()) or None,
+        "sampling": sampling_name(options.sampling.sampling),
     }
 
 

@@ -14,7 +14,7 @@ from fish_core.sized import SizedFish, SizingPipeline
 from fish_runtime.pen.trails import Followed
 from fish_runtime.store.pen_rows import Circumstances
 from fish_runtime.store.pen_writer import PenWriter
-from fish_runtime.store.writer import Run
+from fish_runtime.store.writer import Run, storable
 
 MODEL_SETTINGS = ("shape", "detector", "mass_model")
 LATEST_FISH = 500  # those that tell how far the rig sees at present
@@ -46,6 +46,11 @@ def store_fish(
         by_id = dict(zip((fish.seen.track_id for fish in sized), chances(lengths, ranges), strict=False))
     for followed, circumstances in ended:
         writer.add_fish(source_id, followed, circumstances, by_id.get(followed.verdict.seen.track_id, 1.0))
+
+
+def sampling_name(text: str | None) -> str | None:
+    """Names that differ only in their spaces look alike, so they are one. None if it is blank."""
+    return storable(" ".join((text or "").split())) or None
 
 
 def pen_run(

@@ -8,11 +8,10 @@ from fish_core.errors import SettingsError
 from fish_core.frames import NS_PER_S
 from fish_core.pairs import Pair
 from fish_core.sized import SizedFish, SizingStep
-from fish_runtime.pen.job import PenJob, store_fish
+from fish_runtime.pen.job import PenJob, sampling_name, store_fish
 from fish_runtime.pen.trails import Followed, Trails, numbered
 from fish_runtime.store.pen_rows import Circumstances
 from fish_runtime.store.pen_writer import PenWriter
-from fish_runtime.store.writer import storable
 from fish_runtime.stream import Stream
 
 UNUSABLE = "The pictures show nothing to measure in. Check the light and the ports."
@@ -45,12 +44,12 @@ class LiveSizing(Stream[Pair, SizingStep]):
 
     def start_sampling(self, name: str) -> list[SizingStep]:
         """Ends the current one, and gives the Steps that this releases. A known name goes on as it was."""
-        if not (name := storable(name.strip())):
+        if not (tidy := sampling_name(name)):
             raise SettingsError("A sampling needs a name. Give one, such as the date and the depth.")
         steps = self.end_sampling()
         with self._store.transaction():
-            self._store.add_sampling(name, is_open=True)
-        self.sampling = name
+            self._store.add_sampling(tidy, is_open=True)
+        self.sampling = tidy
         return steps
 
     def end_sampling(self) -> list[SizingStep]:
