@@ -137,7 +137,7 @@ def test_a_recording_of_a_looped_replay_is_counted_once(tmp_path):
     numbers, times, others = read(bag_of(tmp_path / "bag", [("/a", n, n) for n in range(20)] * 3))
 
     assert numbers == times == list(range(20))
-    assert others and all("Each was counted once" in each.message for each in others)
+    assert others and all("Each was used once" in each.message for each in others)
 
 
 def test_new_footage_after_the_clock_is_set_back_is_all_kept(tmp_path):

@@ -33,6 +33,6 @@ def size_fault(time_ns: int, first: tuple[int, int], now: tuple[int, int]) -> Fa
     return Fault(
         time_ns,
         f"the picture size changes from {first[0]}x{first[1]} to {now[0]}x{now[1]} "
-        f"at {clock(time_ns / NS_PER_S)}. Only frames of the first size were counted; "
-        "split the recording there to count the others.",
+        f"at {clock(time_ns / NS_PER_S)}. Only frames of the first size were used; "
+        "split the recording there for the others.",
     )

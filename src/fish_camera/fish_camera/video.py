@@ -141,8 +141,8 @@ class VideoFile:
             )
             yield Fault(
                 reached_ns,
-                f"cut off at {clock(reached_ns / NS_PER_S)}{promised}. What comes before was counted; "
-                "copy the file again to count the rest.",
+                f"cut off at {clock(reached_ns / NS_PER_S)}{promised}. What comes before was used; "
+                "copy the file again for the rest.",
             )
 
 
@@ -153,6 +153,6 @@ def _before(picture: av.VideoFrame | None, pts: int) -> bool:
 def _damage(time_ns: int) -> Fault:
     return Fault(
         time_ns,
-        f"damaged or cut off at {clock(time_ns / NS_PER_S)}. The whole frames were counted; "
-        "copy the file again to count the rest.",
+        f"damaged or cut off at {clock(time_ns / NS_PER_S)}. The whole frames were used; "
+        "copy the file again for the rest.",
     )

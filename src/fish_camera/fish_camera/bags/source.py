@@ -158,7 +158,7 @@ def _damage(time_ns: int, part: Path) -> Fault:
     return Fault(
         time_ns,
         f"images end at {clock(time_ns / NS_PER_S)}, as {part.name} is cut off, damaged or missing. "
-        "The whole ones were counted; copy the bag again to count the rest.",
+        "The whole ones were used; copy the bag again for the rest.",
     )
 
 
@@ -166,5 +166,5 @@ def _repeat(time_ns: int) -> Fault:
     return Fault(
         time_ns,
         f"time jumps back at {clock(time_ns / NS_PER_S)} and its images come again, as when a looped replay "
-        "is recorded. Each was counted once.",
+        "is recorded. Each was used once.",
     )

@@ -14,13 +14,15 @@ from fish_core.pairs import Pair
 from fish_core.wording import clock
 from fish_pdm.alignment.evidence import Evidence
 from fish_pdm.alignment.fitting import Line
+from fish_pdm.alignment.jumps import edge_of, small_jump, unmatched_runs
 from fish_pdm.alignment.matching import CELLS
 from fish_pdm.alignment.rectifying import Rectifier
 from fish_pdm.alignment.sampling import Reel, Sampler
 from fish_pdm.alignment.searching import FAR_S, Search
-from fish_pdm.alignment.verdicts import INTOLERABLE, NOTABLE, SWAPPED, calibration_error, drifted
+from fish_pdm.alignment.verdicts import INTOLERABLE, NOTABLE, calibration_error, drifted, swapped
 
 STILLS = 6
+MOST_DRIFT = 0.003  # 30 frames a second that are stamped as 29.97 give a third of this
 USUAL_SPEED_M_S = 0.6  # stands in where nothing was seen to move
 DECLARE = "If they are in step, give --synchronised true; if you know the offset, add --offset-ms."
 
@@ -53,7 +55,9 @@ def align(source: StereoSource, rig: Rig) -> Alignment:
             return _with_geometry(_unchecked(stated, evidence, right.period_s, rig), evidence, rectifier)
         evidence, warnings = _throughout(search, evidence)
         stated = _with_geometry(replace(stated, warnings=warnings), evidence, rectifier)
-        return _corrected(stated, source, search.refined(evidence))
+        evidence = search.refined(evidence)
+    _refuse_a_small_jump(evidence)
+    return _corrected(stated, source, evidence)
 
 
 def _evidence_of_stills(source: StereoSource, rectifier: Rectifier) -> Evidence:
@@ -64,7 +68,7 @@ def _evidence_of_stills(source: StereoSource, rectifier: Rectifier) -> Evidence:
 
 def _with_geometry(alignment: Alignment, evidence: Evidence, rectifier: Rectifier) -> Alignment:
     if evidence.is_swapped:
-        raise SourceError(SWAPPED)
+        raise SourceError(swapped(evidence))
     if calibration_error(evidence) > INTOLERABLE:
         raise CalibrationError(drifted(evidence, rectifier))
     warnings = alignment.warnings
@@ -89,10 +93,12 @@ def _doubts(evidence: Evidence) -> tuple[str, ...]:
 
 def _unchecked(stated: Alignment, evidence: Evidence, period_s: float, rig: Rig) -> Alignment:
     if evidence.has_plenty_moving:
+        remedy = " ".join(stated.source.report().warnings) or (
+            "Check that the two recordings belong together and the calibration is this rig's, and give a "
+            "larger offset roughly with --offset-ms. If they are in step, give --synchronised true."
+        )
         raise SourceError(
-            f"What moves in the left view is not found in the right at any offset up to {FAR_S:.0f} s. Check "
-            "that the two recordings belong together and the calibration is this rig's, and give a larger "
-            "offset roughly with --offset-ms. If they are in step, give --synchronised true."
+            f"What moves in the left view is not found in the right, within {FAR_S:.0f} s. {remedy}"
         )
     warning = f"Too little is seen to move to tell whether the cameras are in step. {DECLARE}"
     length_error = period_s / 2 * USUAL_SPEED_M_S / rig.baseline
@@ -101,14 +107,15 @@ def _unchecked(stated: Alignment, evidence: Evidence, period_s: float, rig: Rig)
 
 def _throughout(search: Search, evidence: Evidence) -> tuple[Evidence, tuple[str, ...]]:
     """One line must hold for all of the footage. A part that matches at no offset is only warned of."""
-    runs = evidence.unmatched_runs()
-    if runs and (other := search.other_offset(evidence, max(runs, key=len))):
+    runs = unmatched_runs(evidence.fit)
+    longest = max(runs, key=len, default=[])
+    if longest and (other := search.other_offset(evidence, longest)):
         steeper = search.through(evidence, *other)
-        if not search.is_timed(steeper) or sum(map(len, steeper.unmatched_runs())) >= max(map(len, runs)):
-            raise _jump(other[0])
-        evidence, runs = steeper, steeper.unmatched_runs()
-    if (time_s := evidence.jump_s()) is not None:
-        raise _jump(time_s)
+        runs = unmatched_runs(steeper.fit)
+        if not search.is_timed(steeper) or sum(map(len, runs)) >= len(longest) or small_jump(steeper.fit):
+            raise _jump(*edge_of(evidence.fit, longest))
+        evidence = steeper
+    _refuse_a_small_jump(evidence)
     return evidence, tuple(
         f"From {clock(run[0].time_s)} to {clock(run[-1].time_s)} the views do not match, so their timing is "
         "unchecked there. Look for a covered lens, or cut that part out."
@@ -116,10 +123,15 @@ def _throughout(search: Search, evidence: Evidence) -> tuple[Evidence, tuple[str
     )
 
 
-def _jump(time_s: float) -> SourceError:
+def _refuse_a_small_jump(evidence: Evidence) -> None:
+    if between := small_jump(evidence.fit):
+        raise _jump(*between)
+
+
+def _jump(from_s: float, to_s: float) -> SourceError:
     return SourceError(
-        f"The offset between the cameras jumps, as when one loses frames: at {clock(time_s)} it does not fit "
-        "the rest. Cut both recordings into parts, and measure each part."
+        f"The offset between the cameras jumps, as when one loses frames, at about {clock(from_s)} to "
+        f"{clock(to_s)}. Cut both recordings there, and measure what comes before and after apart."
     )
 
 
@@ -134,8 +146,8 @@ def _corrected(stated: Alignment, source: Recordings, evidence: Evidence) -> Ali
     vague = f"known only to {offset_sd_s * 1e3:.1f} ms, which is {length_error:.1%} in length"
     if line != Line() and length_error > INTOLERABLE / 2:
         raise SourceError(
-            f"The cameras are out of step by about {fit.offset * 1e3:.0f} ms, but that is {vague}. Give longer "
-            "footage, or the exact offset with --offset-ms and --synchronised true."
+            f"The cameras are out of step by about {fit.offset * 1e3:.0f} ms, but that is {vague}. "
+            "Give longer footage, or the exact offset with --offset-ms and --synchronised true."
         )
     if length_error > NOTABLE:
         found = replace(
@@ -145,6 +157,11 @@ def _corrected(stated: Alignment, source: Recordings, evidence: Evidence) -> Ali
         return found
     offset_s = stated.offset_s + line.at(source.clocks[1].offset_ns / NS_PER_S)
     drift = (1 + stated.drift) * (1 + line.drift) - 1
+    if abs(drift) > MOST_DRIFT:
+        raise SourceError(
+            f"The offset between the cameras changes by {abs(drift) * 1e3:.0f} ms a second, which is more "
+            "than clocks drift. Check that each recording states its true frame rate and has lost no frames."
+        )
     note = f"The cameras are out of step, and were corrected as by --offset-ms {offset_s * 1e3:.1f}"
     note += f" --drift-ppm {drift * 1e6:.1f}" * bool(drift) + f" (standard error {offset_sd_s * 1e3:.1f} ms)."
     retimed = source.retimed(offset_s * 1e3, drift * 1e6)

@@ -3,25 +3,22 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
 from statistics import median_low
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_pdm.alignment.fitting import FURTHEST_S, Fit, Line, fit_bursts
+from fish_pdm.alignment.fitting import Fit, Line, fit_bursts
 from fish_pdm.alignment.matching import Burst, Views, is_moving, match_burst
 from fish_pdm.alignment.rectifying import Rectifier
 
 # Of matches made by chance, at most about a third fit any one offset. Of true ones, three quarters do.
 AGREEING_SHARE, AGREEING_COUNT = 0.6, 4  # in one burst
 CONVINCING_SHARE, CONVINCING_COUNT = 0.55, 15  # in all, from the first such burst to the last
-RICH = 20  # corners in a burst
 PLENTY = 150  # moving corners in all: with so many, it means something if they do not match
-MIRRORED_BURSTS = 4
+MIRROR_EVERY = 4  # bursts, after the first few
 SIGNIFICANT = 3.0  # standard errors
 NEGLIGIBLE_S = 0.0005
-LEAST_JUMP_S = 0.008
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +34,7 @@ class Evidence:
         bursts, mirrored = [], list[Burst]()
         for each in views:
             bursts.append(match_burst(rectifier, each))
-            if len(mirrored) < MIRRORED_BURSTS and bursts[-1].corners >= RICH:
+            if bursts[-1].corners and is_mirror_due(mirrored, len(bursts)):
                 mirrored += mirror(rectifier, each)
         return cls(bursts, mirrored, rectifier.step)
 
@@ -75,15 +72,18 @@ class Evidence:
         return sum(burst.moving for burst in self.bursts) >= PLENTY
 
     @cached_property
+    def mirrored_fit(self) -> Fit:
+        return fit_bursts(self.mirrored, self.step, drift=0)
+
+    @cached_property
     def is_swapped(self) -> bool:
         """Swapped views of a converging rig can meet too, but fewer of them, and less well."""
-        other = fit_bursts(self.mirrored, self.step, drift=0)
+        other = self.mirrored_fit
         if not _convinces(other, _all(other)):
             return False
         if not self.shows_geometry:
             return True
-        times = {round(burst.time_s + burst.skew_s, 6) for burst in self.mirrored}
-        same = np.array([round(burst.time_s, 6) in times for burst in self.bursts])
+        same = np.array([any(is_mirror_of(each, burst) for each in self.mirrored) for burst in self.bursts])
         ours, theirs = self.fit.count(self.fit.agrees)[same].sum(), other.agrees.sum()
         misses_less = self.fit.miss > max(2.5 * other.miss, 0.5 * self.step)
         return bool(theirs > (0.8 if misses_less else 1.5) * ours and other.miss < self.fit.miss + self.step)
@@ -105,31 +105,14 @@ class Evidence:
         free = self.drifting_fit
         return free.line if abs(free.line.drift) > 2 * free.drift_sd else fit.line
 
-    def unmatched_runs(self) -> list[list[Burst]]:
-        """Two or more bursts in a row in which much moves, and far less of it matches than elsewhere."""
-        agreeing = self.fit.count(self.fit.agrees & is_moving(self.fit.matches))
-        rich = [
-            (burst, n / burst.moving)
-            for burst, n in zip(self.bursts, agreeing, strict=True)
-            if burst.moving >= RICH
-        ]
-        usual = np.percentile([share for _, share in rich] or [0], 85)
-        runs = groupby(sorted(rich, key=lambda each: each[0].time_s), key=lambda each: each[1] < 0.25 * usual)
-        return [run for is_low, each in runs if is_low and len(run := [burst for burst, _ in each]) > 1]
 
-    def jump_s(self) -> float | None:
-        """A time at which bursts in a row agree on another offset, as after a camera has lost frames."""
-        fit, shifts = self.fit, np.arange(-FURTHEST_S / 2, FURTHEST_S / 2, 0.002)
-        dissent = []
-        for number in np.argsort([burst.time_s for burst in self.bursts]):
-            own = fit.burst_of == number
-            residuals, rates = fit.residuals[own], fit.matches["rate_about"][own] / self.step
-            if np.count_nonzero(np.abs(rates) > 10) >= AGREEING_COUNT:
-                scores = np.exp(-(((residuals - shifts[:, None] * rates) / 0.6) ** 2)).sum(1)
-                gain, shift = scores.max() - scores[len(shifts) // 2], shifts[scores.argmax()]
-                differs = gain > max(3, 0.08 * scores.max()) and abs(shift) > LEAST_JUMP_S
-                dissent.append((self.bursts[number].time_s, differs))
-        return next((time_s for (time_s, one), (_, other) in pairwise(dissent) if one and other), None)
+def is_mirror_due(mirrored: Sequence[Burst], count: int) -> bool:
+    """Whether burst number `count` is to be matched the other way round too."""
+    return len(mirrored) < 3 or sum(burst.corners for burst in mirrored) < PLENTY or not count % MIRROR_EVERY
+
+
+def is_mirror_of(mirrored: Burst, burst: Burst) -> bool:
+    return abs(mirrored.time_s + mirrored.skew_s - burst.time_s) < 1e-4
 
 
 def mirror(rectifier: Rectifier, views: Views) -> list[Burst]:

@@ -59,16 +59,16 @@ class Fit:
         return np.bincount(self.burst_of[chosen], minlength=len(self.bursts))
 
     @property
-    def disparity(self) -> float:
+    def parallax(self) -> float:
         """Of the nearer things, which are the ones that get measured."""
-        seen = self.matches["disparity"][self.agrees]
-        return max(float(np.percentile(seen, 60)), 0.02) if len(seen) else 1.0
+        seen = self.matches["parallax"][self.agrees]
+        return float(np.percentile(seen, 60)) if len(seen) else 1.0
 
     @property
     def length_error_per_s(self) -> float:
         """The relative error in the length of the faster things that a second of offset would give."""
         seen = self.matches[self.agrees & is_moving(self.matches)]
-        errors = np.abs(seen["rate_along"]) / np.maximum(seen["disparity"], 0.02)
+        errors = np.abs(seen["rate_along"]) / seen["parallax"]
         return float(np.percentile(errors, 70)) if len(seen) else 0.0
 
 
@@ -139,15 +139,19 @@ def _reweigh(
     """Cauchy's weights let a twisted calibration be found; Tukey's then leave the wrong matches out."""
     for width in (3, 3, 2, 2, 1.5, 1, 1, 0.7, 0.5):
         weights = 1 / (1 + ((misses - terms @ values) / width) ** 2) ** 2
-        values = np.linalg.solve((terms.T * weights) @ terms + np.diag(prior), terms.T @ (weights * misses))
+        values = _solved(terms, misses, weights, prior)
     for _ in range(6):
         residuals = misses - terms @ values
         near = np.abs(residuals / noise)[np.abs(residuals) < 1.5 * ON_ITS_ROW]
         scale = max(1.48 * float(np.median(near)), 0.3) if len(near) else 1.0
         weights = np.maximum(1 - (residuals / noise / (4.7 * scale)) ** 2, 0) ** 2 / noise**2
-        normal = (terms.T * weights) @ terms + np.diag(prior) * scale**2
-        values = np.linalg.solve(normal, terms.T @ (weights * misses))
+        values = _solved(terms, misses, weights, prior * scale**2)
     return values, weights, scale
+
+
+def _solved(terms: Array, misses: Array, weights: Array, prior: Array) -> Array:
+    weighted = terms.T * weights
+    return np.asarray(np.linalg.solve(weighted @ terms + np.diag(prior), weighted @ misses), float)
 
 
 def _groupings(matches: NDArray[np.void], burst_of: NDArray[np.intp]) -> list[NDArray[np.intp]]:

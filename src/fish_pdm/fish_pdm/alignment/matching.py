@@ -17,20 +17,17 @@ CELLS = 256_000
 MOVING_CORNERS, STILL_CORNERS = 120, 40
 FASTEST = 1.0  # radians a second
 SLOWEST = 0.025  # and what is slower counts as still
-NEAREST_M = 0.5
+NEAREST_M, FURTHEST_M = 0.5, 3.0
 RATE_NOISE = 7.0  # cells a second
 BURST_STEP_S = 1 / 15  # between a burst's frames, if the camera is that fast
 LONGEST_STEP_S = 0.26  # points cannot be followed across more
 ALIKE = 0.8
 CLEARLY_BEST = 1.3  # the next best place must be this much less alike
 
-# Angles in radians, along and about the baseline. The rates are means of the two views.
-MATCH = np.dtype(
-    [
-        (name, float)
-        for name in ("along", "about", "disparity", "miss", "variance", "rate_along", "rate_about")
-    ]
-)
+# Angles in radians, along and about the baseline. The rates are means of the two views. `parallax` is the
+# disparity, but no less than that of the furthest fish that could be measured.
+_FIELDS = ("along", "about", "disparity", "parallax", "miss", "variance", "rate_along", "rate_about")
+MATCH = np.dtype([(name, float) for name in _FIELDS])
 Matches = NDArray[np.void]
 Views = tuple[
     Sequence[Frame], Sequence[Frame]
@@ -98,6 +95,7 @@ def match_burst(rectifier: Rectifier, views: Views, leeway: Leeway = WIDE) -> Bu
     matches["along"], matches["about"] = (first + second).T / 2
     matches["disparity"], matches["miss"] = (first - second)[:, 0], (second - first)[:, 1]
     matches["rate_along"], matches["rate_about"] = (rates + right_rates).T * rectifier.step / 2
+    matches["parallax"] = np.maximum(matches["disparity"], rectifier.rig.baseline / FURTHEST_M)
     matches["variance"] = variance
     skew_s = (right[middle].time_ns - left[middle].time_ns) / NS_PER_S
     return Burst(left[middle].time_ns / NS_PER_S, skew_s, matches[kept], looked_for, moving)
@@ -119,7 +117,7 @@ def _follow(
     expected: Array,
     reach: Array | float,
 ) -> tuple[Array, NDArray[np.bool_]]:
-    """Each one's cells a second, within `reach` of what is expected, and whether it was followed both ways."""
+    """Each one's cells a second, within `reach` of those expected, and whether it was found both ways."""
     before, middle, after = details
     back_s, on_s = ((each.time_ns - middle.time_ns) / NS_PER_S for each in (before, after))
     likely, slack = patches.cells + expected * on_s, reach * on_s + 2

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from fish_core.arrays import Array
 from fish_core.compiled import kernel
-from fish_pdm.alignment.rectifying import Detail, Plane
+from fish_pdm.alignment.rectifying import REACH, Detail, Plane
 
 Mask = NDArray[np.uint8]
 
-REACH = 6  # from a patch's middle to its edge, in cells
 SPACING = 7
 ABOVE_NOISE = 6.0  # how many times the picture's median a corner's strength must be
 FAINTEST = 0.02
@@ -94,7 +93,7 @@ class Patches:
             x, y, stretch, shear = warp.T[..., None]
             columns = x + (1 + stretch) * _ACROSS + shear * _DOWN
             seen = cv2.remap(detail.values, columns, y + _DOWN, cv2.INTER_LINEAR) * _WINDOW
-            seen /= np.linalg.norm(seen, axis=1, keepdims=True) + 1e-9
+            seen = seen / (np.linalg.norm(seen, axis=1, keepdims=True) + 1e-9)
             warp -= (solver @ seen[..., None])[..., 0].clip(-1, 1)
         likeness = np.where(np.abs(warp[:, :2] - cells).max(1) < 2, (seen * patch).sum(1), -1.0)
         return warp[:, :2].astype(float), likeness, spread[:, 1, 1] * (1 - likeness)
@@ -103,7 +102,8 @@ class Patches:
 def _cut(values: Plane, cells: NDArray[np.intp]) -> Plane:
     width = values.shape[1]
     offsets = (_DOWN * width + _ACROSS).astype(np.intp)
-    return values.ravel()[(cells[:, 1] * width + cells[:, 0])[:, None] + offsets]
+    patches: Plane = values.ravel()[(cells[:, 1] * width + cells[:, 0])[:, None] + offsets]
+    return patches
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -16,7 +16,8 @@ Plane = NDArray[np.float32]
 
 NOMINAL_RANGE_M = 2.0  # behind a flat port, where a point is seen depends a little on its range
 KNOT_SPACING = 8  # the maps are smooth, so only some of their cells are projected
-MARGIN = 10  # cells by a picture's edge, where a patch would reach beyond it
+REACH = 6  # from a patch's middle to its edge, in cells
+MARGIN = REACH + 4  # by a picture's edge, where a patch that is moved a little would reach beyond it
 FINE, BROAD = 1.0, 3.0  # the band of detail that is kept, in cells
 
 
@@ -29,7 +30,7 @@ class Detail:
     @cached_property
     def energy(self) -> Plane:
         """Of the patch about each cell, in the cells that a search compares."""
-        comb = np.float32([1, 0] * 6 + [1])
+        comb = np.array([1, 0] * REACH + [1], np.float32)
         return cast(Plane, cv2.sepFilter2D(self.values * self.values, -1, comb, comb))
 
 
@@ -61,7 +62,7 @@ class Rectifier:
         self.far_shift = (lows[0, 0] - lows[1, 0]) / self.step
 
     def detail(self, side: int, frame: Frame) -> Detail:
-        luma = frame.planes[0]
+        luma: NDArray[Any] = frame.planes[0]
         if self._shrink > 1:
             luma = cv2.resize(
                 luma, None, fx=1 / self._shrink, fy=1 / self._shrink, interpolation=cv2.INTER_AREA

@@ -4,9 +4,15 @@ from fish_pdm.alignment.evidence import Evidence
 from fish_pdm.alignment.rectifying import Rectifier
 
 NOTABLE, INTOLERABLE = 0.01, 0.05  # relative errors in length
-SWAPPED = (
-    "The left and right cameras look swapped, so every size would be wrong. Give them the other way round."
-)
+
+
+def swapped(evidence: Evidence) -> str:
+    if evidence.mirrored_fit.miss / evidence.mirrored_fit.parallax > INTOLERABLE:
+        return (
+            "The views do not fit the calibration in either order, so every size would be wrong. Check "
+            "which camera is the left, and calibrate again."
+        )
+    return "The cameras look swapped, so every size would be wrong. Give left and right the other way round."
 
 
 def calibration_error(evidence: Evidence) -> float:
@@ -16,7 +22,7 @@ def calibration_error(evidence: Evidence) -> float:
     """
     if not evidence.shows_geometry or evidence.fit.miss < 0.4 * evidence.step:
         return 0.0
-    return evidence.fit.miss / evidence.fit.disparity
+    return evidence.fit.miss / evidence.fit.parallax
 
 
 def drifted(evidence: Evidence, rectifier: Rectifier) -> str:

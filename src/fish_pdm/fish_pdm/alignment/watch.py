@@ -7,15 +7,15 @@ from fish_calibration.rig import Rig
 from fish_camera.stereo_settings import PairingSettings
 from fish_core.frames import NS_PER_S
 from fish_core.pairs import Pair
-from fish_pdm.alignment.evidence import MIRRORED_BURSTS, RICH, Evidence, mirror
+from fish_pdm.alignment.evidence import Evidence, is_mirror_due, is_mirror_of, mirror
 from fish_pdm.alignment.matching import CELLS, Burst, match_burst, stride_of
 from fish_pdm.alignment.rectifying import Rectifier
-from fish_pdm.alignment.verdicts import INTOLERABLE, NOTABLE, SWAPPED, calibration_error, drifted
+from fish_pdm.alignment.verdicts import INTOLERABLE, NOTABLE, calibration_error, drifted, swapped
 
 REMEMBERED = 24  # bursts
 FIRST_BURSTS = 6  # come quickly, so that a fault is named within seconds
 SOON_S, LATER_S = 0.3, 2.0
-MIRROR_EVERY = 4
+BEYOND_CHANCE = 4.0  # standard errors
 
 
 class AlignmentWatch:
@@ -25,7 +25,7 @@ class AlignmentWatch:
         self._rig, self._settings = rig, settings or PairingSettings()
         self._rectifier: Rectifier | None = None
         self._held = list[Pair]()
-        self._bursts, self._mirrored = deque[Burst](maxlen=REMEMBERED), deque[Burst](maxlen=MIRRORED_BURSTS)
+        self._bursts, self._mirrored = deque[Burst](maxlen=REMEMBERED), deque[Burst](maxlen=REMEMBERED)
         self._due_ns, self._last_ns, self._count = 0, 0, 0
         self.troubles: Mapping[str, str] = {}  # as a name and one line for the operator
         self.forbids_sizing = (
@@ -59,36 +59,40 @@ class AlignmentWatch:
         if not burst.corners:
             return
         self._bursts.append(burst)
-        is_due = len(self._mirrored) < MIRRORED_BURSTS or not self._count % MIRROR_EVERY
-        if is_due and burst.corners >= RICH:
+        if is_mirror_due(self._mirrored, self._count):
             self._mirrored += mirror(rectifier, views)
-        while self._mirrored and self._mirrored[0].time_s < self._bursts[0].time_s - 1:
+        while self._mirrored and not any(is_mirror_of(self._mirrored[0], each) for each in self._bursts):
             self._mirrored.popleft()
         self._judge(Evidence(list(self._bursts), list(self._mirrored), rectifier.step), rectifier)
 
     def _judge(self, evidence: Evidence, rectifier: Rectifier) -> None:
         if evidence.is_swapped:
-            self.troubles, self.forbids_sizing, self.has_checked = {"swapped cameras": SWAPPED}, True, True
+            self.troubles = {"swapped cameras": swapped(evidence)}
+            self.forbids_sizing = self.has_checked = True
             return
-        troubles, fit = {}, evidence.fit
-        is_unmatched = (
-            not evidence.shows_timing and evidence.has_plenty_moving and len(evidence.bursts) >= FIRST_BURSTS
-        )
-        offset_s = evidence.snapped().at(evidence.bursts[-1].time_s) if evidence.shows_timing else 0
-        is_late = abs(offset_s) * max(fit.length_error_per_s, 1) > NOTABLE / 2
-        if is_unmatched:
-            troubles["unsynchronised cameras"] = (
-                "What moves in the left view is not found in the right. Check that the cameras share a clock, "
-                "that no lens is covered, and that the calibration is this rig's."
-            )
-        elif is_late:
-            troubles["unsynchronised cameras"] = (
-                f"The right pictures are taken {abs(offset_s) * 1e3:.1f} ms {'later' if offset_s > 0 else 'earlier'} "
-                f"than their stamps say. Trigger the cameras together, or set offset_ms to "
-                f"{self._settings.offset_ms + offset_s * 1e3:.1f}."
-            )
-        if calibration_error(evidence) > NOTABLE:
+        troubles, error = {}, calibration_error(evidence)
+        if out_of_step := self._out_of_step(evidence):
+            troubles["unsynchronised cameras"] = out_of_step
+        if error > NOTABLE:
             troubles["drifted calibration"] = drifted(evidence, rectifier)
-        is_out_of_step = (is_unmatched or is_late) and not self._settings.synchronised
-        self.forbids_sizing = is_out_of_step or calibration_error(evidence) > INTOLERABLE
-        self.troubles, self.has_checked = troubles, evidence.shows_timing or is_unmatched
+        self.troubles, self.has_checked = troubles, evidence.shows_timing or bool(out_of_step)
+        self.forbids_sizing = error > INTOLERABLE or bool(out_of_step and not self._settings.synchronised)
+
+    def _out_of_step(self, evidence: Evidence) -> str | None:
+        if not evidence.shows_timing:
+            if not evidence.has_plenty_moving or len(evidence.bursts) < FIRST_BURSTS:
+                return None
+            return (
+                "What moves in the left view is not found in the right. Check that the cameras share a "
+                "clock, that no lens is covered, and that the calibration is this rig's."
+            )
+        fit = evidence.fit
+        # It is judged every few seconds for days, so what is rare by chance is not rare enough.
+        if abs(fit.offset) < max(BEYOND_CHANCE * fit.offset_sd, NOTABLE / 2 / max(fit.length_error_per_s, 1)):
+            return None
+        offset_ms = 1e3 * fit.line.at(evidence.bursts[-1].time_s)
+        return (
+            f"The right pictures are taken {abs(offset_ms):.1f} ms {'later' if offset_ms > 0 else 'earlier'} "
+            "than their stamps say. Trigger the cameras together, or set offset_ms to "
+            f"{self._settings.offset_ms + offset_ms:.1f}."
+        )

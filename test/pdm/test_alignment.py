@@ -1,0 +1,195 @@
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from fish_camera.stereo import Recordings, open_stereo
+from fish_camera.stereo_settings import PairingSettings
+from fish_core.errors import CalibrationError, SourceError
+from fish_core.frames import NS_PER_S, Frame
+from fish_core.pairs import Pair
+from fish_pdm.alignment import AlignmentWatch, align
+from fish_runtime.threads import thread_budget
+from fish_sim.bags import write_bag
+from fish_sim.pen.presets import random_pen, side_by_side_rig, vertical_rig
+from footage import Pictures
+
+FPS, FRAMES = 15, 75
+RIG, TANK_RIG = side_by_side_rig((400, 250)), vertical_rig((320, 240))
+PEN = random_pen("pen", 1, 10, RIG, rig_speed_m_s=0.5, rig_turn_deg_s=20)
+TANK = random_pen("tank", 4, 3600, TANK_RIG)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    with thread_budget():
+        yield
+
+
+def drawn(pen, side):
+    """A camera, as the picture that it takes at each frame. Each is drawn once. They start at -30."""
+    return cache(lambda index: pen.frame(side, index + 30).planes[0])
+
+
+LEFT, RIGHT, LATE = drawn(PEN, 0), drawn(PEN, 1), drawn(replace(PEN, right_late_s=0.017), 1)
+TOP, BOTTOM = drawn(TANK, 0), drawn(TANK, 1)
+
+
+class Film:
+    path = Path("film")
+
+    def __init__(self, camera, frames):
+        self._camera, self._frames = camera, frames
+
+    def seekable_ns(self):
+        return self._frames * NS_PER_S // FPS
+
+    def events(self, start_ns=0, threads=1):
+        for index in range(start_ns * FPS // NS_PER_S, self._frames):
+            yield Frame(index, index * NS_PER_S // FPS, "bgr", (self._camera(index),))
+
+
+def filmed(left, right, frames=FRAMES, **settings):
+    return Recordings((Film(left, frames), Film(right, frames)), PairingSettings(**settings))
+
+
+def knocked(rig, turn):
+    turned = cv2.Rodrigues(np.array(turn, float))[0]
+    return replace(rig, rotation=turned @ rig.rotation, translation=turned @ rig.translation)
+
+
+def noise(index):
+    return np.random.default_rng(index).integers(20, 60, (250, 400, 3), np.uint8)
+
+
+@pytest.mark.parametrize(("cameras", "rig"), [((LEFT, RIGHT), RIG), ((TOP, BOTTOM), TANK_RIG)])
+def test_synchronised_footage_passes_untouched_and_swapped_footage_is_refused(cameras, rig):
+    source = filmed(*cameras)
+    found = align(source, rig)
+    assert found.source is source and not found.notes and not found.warnings
+    assert (
+        found.offset_s == 0
+        and 0 < found.offset_sd_s < 0.01
+        and found.length_error < 0.01
+        and found.miss_px < 0.3
+    )
+    with pytest.raises(SourceError, match="look swapped"):
+        align(filmed(*cameras[::-1]), rig)
+
+
+def test_a_fraction_of_a_frame_is_found_on_a_moving_rig_and_becomes_the_pairs_skew():
+    found = align(filmed(LEFT, LATE), RIG)
+    assert abs(found.offset_s - 0.017) < min(0.002, 3 * found.offset_sd_s) and "--offset-ms" in found.notes[0]
+    assert next(found.source.events()).skew_ns == pytest.approx(found.offset_s * NS_PER_S, abs=1)
+
+
+@pytest.mark.parametrize("frames", [2, -24])
+def test_a_camera_that_started_whole_frames_apart_is_paired_with_the_right_ones(frames):
+    found = align(filmed(LEFT, lambda index: RIGHT(index + frames)), RIG)
+    pair = next(found.source.events())
+    assert pair.left.index - pair.right.index == frames and abs(pair.skew_ns) < 1000
+
+
+def test_a_rough_offset_from_the_user_is_refined():
+    assert align(filmed(LEFT, LATE, offset_ms=100), RIG).offset_s == pytest.approx(0.017, abs=0.002)
+
+
+def test_drift_is_followed_through_an_hour():
+    drifting = drawn(replace(TANK, right_late_s=-0.02, right_drift=15e-6), 1)
+    found = align(filmed(TOP, drifting, 3600 * FPS), TANK_RIG)
+    assert found.offset_s == pytest.approx(-0.02, abs=0.002) and found.drift == pytest.approx(15e-6, abs=1e-6)
+
+
+def test_a_camera_that_loses_frames_unstamped_is_refused():
+    with pytest.raises(SourceError, match=r"jumps.*0:00:02"):
+        align(filmed(LEFT, lambda index: RIGHT(index + 2 * (index > 37))), RIG)
+    with pytest.raises(SourceError, match="frames"):
+        align(filmed(LEFT, lambda index: RIGHT(index + (index > 37))), RIG)
+
+
+def test_swapped_cameras_are_named_though_they_are_out_of_step_too():
+    with pytest.raises(SourceError, match="look swapped"):
+        align(filmed(lambda index: RIGHT(index - 24), LEFT), RIG)
+
+
+def test_a_camera_that_is_mounted_upside_down_makes_no_difference():
+    flip, (width, height), (x, y) = np.diag([-1.0, -1, 1]), RIG.right.size, RIG.right.centre
+    camera = replace(RIG.right, centre=(width - 1 - x, height - 1 - y))
+    rig = replace(RIG, right=camera, rotation=flip @ RIG.rotation, translation=flip @ RIG.translation)
+    found = align(filmed(LEFT, lambda index: LATE(index)[::-1, ::-1].copy()), rig)
+    assert found.offset_s == pytest.approx(0.017, abs=0.002) and not found.warnings
+
+
+def test_views_that_never_match_are_refused_unless_they_are_declared_synchronised():
+    backwards = partial(filmed, LEFT, lambda index: RIGHT(29 - index)[::-1].copy(), 30)
+    with pytest.raises(SourceError, match=r"not found in the right.*--synchronised"):
+        align(backwards(), RIG)
+    assert "do not agree" in align(backwards(synchronised=True), RIG).warnings[0]
+
+
+def test_cameras_that_are_wrongly_declared_synchronised_are_left_alone_with_a_warning():
+    source = filmed(LEFT, LATE, synchronised=True)
+    found = align(source, RIG)
+    assert found.source is source and "ms apart" in found.warnings[0]
+
+
+def test_empty_water_passes_with_a_warning_and_a_large_error():
+    found = align(filmed(noise, lambda index: noise(index + 99), 20), RIG)
+    assert "Too little is seen to move" in found.warnings[0] and found.length_error > 0.03
+
+
+def test_a_knocked_camera_is_warned_of_or_refused_and_is_not_taken_for_an_offset():
+    found = align(filmed(LEFT, RIGHT), knocked(RIG, (0.004, 0, 0.002)))
+    assert found.offset_s == 0 and "calibration has drifted" in found.warnings[0]
+    assert found.miss_px == pytest.approx(0.004 * 0.6 * 400 * 1.34, rel=0.3)
+    with pytest.raises(CalibrationError, match="Calibrate again"):
+        align(filmed(LEFT, RIGHT), knocked(RIG, (0.016, 0, 0.01)))
+
+
+@pytest.mark.parametrize(("frames", "offset_ms"), [(1, 0), (4, 0), (30, 60_000)])
+def test_footage_with_too_little_in_common_to_follow_anything_is_said_to_be_unchecked(frames, offset_ms):
+    found = align(filmed(LEFT, RIGHT, frames, offset_ms=offset_ms), RIG)
+    assert "Too little is seen to move" in found.warnings[0]
+
+
+def test_resized_footage_is_refused():
+    with pytest.raises(CalibrationError, match="400x250"):
+        align(filmed(TOP, BOTTOM), RIG)
+
+
+def test_stills_pass_with_no_error_of_timing_unless_they_are_swapped(tmp_path):
+    for index in (0, 30, 60):
+        cv2.imwrite(str(tmp_path / f"left{index}.png"), LEFT(index))
+        cv2.imwrite(str(tmp_path / f"right{index}.png"), RIGHT(index))
+    found = align(open_stereo(tmp_path / "left*", tmp_path / "right*"), RIG)
+    assert found.offset_sd_s == 0 and not found.warnings
+    with pytest.raises(SourceError, match="look swapped"):
+        align(open_stereo(tmp_path / "right*", tmp_path / "left*"), RIG)
+
+
+def test_a_bag_whose_stamps_are_whole_frames_apart_is_corrected(tmp_path):
+    cameras = [Pictures([camera(index) for index in range(60)], FPS) for camera in (LEFT, RIGHT)]
+    found = align(open_stereo(write_bag(cameras, tmp_path / "bag", stamp_errors_ns=(0, 200_000_000))), RIG)
+    pairs = list(found.source.events())
+    assert [(pair.left.index, pair.right.index) for pair in pairs] == [(n, n) for n in range(60)]
+    assert not found.source.report().warnings
+
+
+@pytest.mark.parametrize(
+    ("cameras", "rig", "named", "forbids"),
+    [
+        ((LEFT, RIGHT), RIG, [], False),
+        ((RIGHT, LEFT), RIG, ["swapped cameras"], True),
+        ((LEFT, LATE), RIG, ["unsynchronised cameras"], True),
+        ((LEFT, lambda index: RIGHT(index - 24)), RIG, ["unsynchronised cameras"], True),
+        ((LEFT, RIGHT), knocked(RIG, (0.004, 0, 0.002)), ["drifted calibration"], False),
+    ],
+)
+def test_a_live_rig_has_its_troubles_named_within_seconds(cameras, rig, named, forbids):
+    watch, now_ns = AlignmentWatch(rig), 1_750_000_000 * NS_PER_S
+    for pair in filmed(*cameras, 50).events():
+        troubles = watch.push(Pair(*(replace(each, time_ns=now_ns + each.time_ns) for each in pair.frames)))
+    assert list(troubles) == named and watch.forbids_sizing == forbids and watch.has_checked
