@@ -5,14 +5,8 @@
        description="The image topic of a driver that is already running. With bag, the topic to play."/>
   <arg name="bag" default="" description="A ROS 2 or ROS 1 bag to replay with its own stamps, in place of source."/>
   <arg name="namespace" default="ladder" description="One for each rig, with no leading slash."/>
-
-  <!-- launch takes '' for an empty list when it compares, hence the x. -->
-  <let name="has_source" value="$(not-equals x$(var source) x)"/>
-  <let name="has_bag" value="$(not-equals x$(var bag) x)"/>
-  <let name="has_image" value="$(not-equals x$(var image) x)"/>
-  <let name="has_driver" value="$(or $(var has_source) $(var has_bag))"/>
-  <let name="is_real" value="$(or $(var has_driver) $(var has_image))"/>
-  <let name="share" value="$(find-pkg-share fishgauge)/config"/>
+  <let name="view" value="ladder"/>
+  <include file="$(find-pkg-share fishgauge)/parts/rig.xml"/>
 
   <arg name="upstream" default="$(if $(var is_real) '' left)"
        description="Which way is upstream in the picture: left, right, up or down. Only the simulator can do without."/>
@@ -20,28 +14,6 @@
        description="The folder for the results."/>
   <arg name="config" default="$(var share)/$(if $(var is_real) ladder simulated).yaml"
        description="The parameter file."/>
-  <arg name="record" default="" description="A new folder in which to record the images and results as a bag."/>
-  <arg name="use_sim_time" default="false" description="Follow /clock. With bag, the driver publishes it."/>
-  <arg name="rviz" default="$(not-equals x$(env DISPLAY '') x)" description="Open RViz. By default, if there is a display."/>
-
-  <let name="prefix" value="$(if $(not-equals x$(var namespace) x) /$(var namespace) '')"/>
-  <let name="images" value="$(var prefix)/image_raw"/>
-  <let name="images" value="$(var image)" if="$(and $(var has_image) $(not $(var has_bag)))"/>
-
-  <!-- Without this, Fast DDS delays or loses large images. A profile of your own is left alone. -->
-  <let name="profile" value="$(find-pkg-share fish_runtime)/config/large_images.xml"/>
-  <let name="profile" value="$(env FASTDDS_DEFAULT_PROFILES_FILE $(env FASTRTPS_DEFAULT_PROFILES_FILE $(var profile)))"/>
-  <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE" value="$(var profile)"/>
-  <set_env name="FASTDDS_DEFAULT_PROFILES_FILE" value="$(var profile)"/>
-
-  <!-- On its way out the counter finishes the images that it holds. -->
-  <let name="sigterm_timeout" value="60"/>
-
-  <!-- First, because launch leaves the others running if it cannot find this. -->
-  <node pkg="rviz2" exec="rviz2" name="rviz" namespace="$(var namespace)" args="-d $(var share)/ladder.rviz"
-        if="$(var rviz)">
-    <param name="use_sim_time" value="$(var use_sim_time)"/>
-  </node>
 
   <node pkg="fish_tracker" exec="counter" name="counter" namespace="$(var namespace)" output="both" on_exit="shutdown">
     <param from="$(var config)"/>
@@ -71,6 +43,6 @@
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
 
-  <executable name="recorder" output="both" if="$(not-equals x$(var record) x)"
+  <executable name="recorder" output="both" if="$(var has_recorder)"
               cmd="ros2 bag record --output $(var record) --topics $(var images) $(var images)/compressed $(var prefix)/camera_info $(var prefix)/tracks $(var prefix)/passages $(var prefix)/counts /diagnostics /tf_static"/>
 </launch>

@@ -21,16 +21,22 @@ class Start(NamedTuple):
 class Launch:
     def __init__(self, path, find_share, environment, **arguments):
         self.environment, self.starts, self._values = dict(environment), [], dict(arguments)
-        self._find_share = find_share
-        root = ElementTree.parse(path).getroot()
-        assert set(arguments) <= {each.get("name") for each in root.iter("arg")}
-        for element in root:
+        self._find_share, self.arguments = find_share, set()
+        self._read(path)
+        assert set(arguments) <= self.arguments
+
+    def _read(self, path):
+        for element in ElementTree.parse(path).getroot():
             if _is_true(self._text(element.get("if", "true"))) and not _is_true(
                 self._text(element.get("unless", "false"))
             ):
                 getattr(self, f"_{element.tag}")(element, lambda name, e=element: self._text(e.get(name, "")))
 
+    def _include(self, _, get):
+        self._read(get("file"))
+
     def _arg(self, _, get):
+        self.arguments.add(get("name"))
         self._values.setdefault(get("name"), get("default"))
 
     def _let(self, _, get):

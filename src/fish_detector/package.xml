@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>fish_core</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

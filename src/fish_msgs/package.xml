@@ -2,12 +2,14 @@
 <package format="3">
   <name>fish_msgs</name>
   <version>0.1.0</version>
-  <description>Tracks, passages and running counts of fish.</description>
+  <description>Counted and measured fish, a pen's summary, and a rig's calibration.</description>
   <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>geometry_msgs</depend>
+  <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <member_of_group>rosidl_interface_packages</member_of_group>

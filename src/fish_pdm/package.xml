@@ -2,15 +2,25 @@
 <package format="3">
   <name>fish_pdm</name>
   <version>0.1.0</version>
-  <description>Fits a 3D point distribution model to fish in stereo pairs, and sizes and weighs them.</description>
+  <description>Fits a 3D point distribution model to fish in stereo pairs, and sizes and weighs them. The sizer node.</description>
   <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>fish_calibration</exec_depend>
-  <exec_depend>fish_detector</exec_depend>
   <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
+  <exec_depend>fish_detector</exec_depend>
+  <exec_depend>fish_msgs</exec_depend>
   <exec_depend>fish_runtime</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -11,4 +11,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/fish_pdm"]),
         ("share/fish_pdm", ["package.xml"]),
     ],
+    entry_points={"console_scripts": ["sizer = fish_pdm.node.sizer:main"]},
 )

@@ -2,13 +2,15 @@
 <package format="3">
   <name>fish_report</name>
   <version>0.1.0</version>
-  <description>Turns stored results into estimates with intervals.</description>
+  <description>Turns stored results into estimates with intervals. The reporter node.</description>
   <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
   <license>Apache-2.0</license>
 
-  <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
+  <exec_depend>fish_msgs</exec_depend>
   <exec_depend>fish_runtime</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

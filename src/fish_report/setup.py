@@ -11,4 +11,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/fish_report"]),
         ("share/fish_report", ["package.xml"]),
     ],
+    entry_points={"console_scripts": ["reporter = fish_report.node.reporter:main"]},
 )

@@ -10,6 +10,8 @@
   <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
   <exec_depend>fish_runtime</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -10,9 +10,11 @@
   <exec_depend>fish_core</exec_depend>
   <exec_depend>fish_msgs</exec_depend>
   <exec_depend>fish_runtime</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <export>

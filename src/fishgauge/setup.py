@@ -14,6 +14,9 @@ setup(
         ("share/fishgauge", ["package.xml"]),
         ("share/fishgauge/launch", [str(path) for path in Path("../../launch").glob("*.xml")]),
         ("share/fishgauge/config", [str(path) for path in Path("../../launch/config").iterdir()]),
+        ("share/fishgauge/parts", [str(path) for path in Path("../../launch/parts").iterdir()]),
     ],
-    entry_points={"console_scripts": ["fishgauge = fishgauge.cli:main"]},
+    entry_points={
+        "console_scripts": ["fishgauge = fishgauge.cli:main", "calibrator = fishgauge.node.calibrator:main"]
+    },
 )

@@ -9,20 +9,53 @@ import yaml
 import fishgauge
 from fish_camera.live.settings import DriverSettings
 from fish_core.settings import declarations, reject_unknown
+from fish_pdm.node_settings import SizerSettings
+from fish_report.node_settings import ReporterSettings
 from fish_sim.settings import SimulatorSettings
 from fish_tracker.node_settings import CounterSettings
+from fishgauge.node_settings import CalibratorSettings
 from launch_files import Launch
 
 ROOT = Path(__file__).parents[2]
-NODES = {"counter": CounterSettings, "driver": DriverSettings, "simulator": SimulatorSettings}
+NODES = {
+    "counter": CounterSettings,
+    "sizer": SizerSettings,
+    "reporter": ReporterSettings,
+    "calibrator": CalibratorSettings,
+    "driver": DriverSettings,
+    "simulator": SimulatorSettings,
+}
+OWN_NODES = {"ladder": {"counter"}, "cage": {"sizer", "reporter"}, "calibrate": {"calibrator"}}
+FROM_APT = {
+    "cv2": "python3-opencv",
+    "numpy": "python3-numpy",
+    "scipy": "python3-scipy",
+    "yaml": "python3-yaml",
+}
 
 
-def launched(environment=(), **arguments):
-    return Launch(ROOT / "launch/ladder.launch.xml", lambda _: ROOT / "launch", environment, **arguments)
+def launched(name="ladder", environment=(), **arguments):
+    return Launch(ROOT / f"launch/{name}.launch.xml", lambda _: ROOT / "launch", environment, **arguments)
 
 
-def started(**arguments):
-    return {start.executable: start for start in launched(**arguments).starts}
+def started(name="ladder", **arguments):
+    return {start.executable: start for start in launched(name, **arguments).starts}
+
+
+def given(start):
+    return {key: value for each in start.parameters if isinstance(each, dict) for key, value in each.items()}
+
+
+@pytest.mark.parametrize("package", [path.parent.name for path in ROOT.glob("src/*/setup.py")])
+def test_a_package_declares_what_it_imports(package):
+    code = "".join(path.read_text("utf-8") for path in (ROOT / "src" / package / package).rglob("*.py"))
+    imported = set(re.findall(r"(?m)^ *(?:from|import) (\w+)", code)) - {package}
+    of_ros = r"fish_\w+|\w+_(msgs|srvs|interfaces)|rclpy|ament_index_python"
+    needed = {FROM_APT.get(name, name) for name in imported if name in FROM_APT or re.fullmatch(of_ros, name)}
+
+    assert needed <= set(
+        re.findall("<exec_depend>(.*)<", (ROOT / "src" / package / "package.xml").read_text())
+    )
 
 
 def test_every_package_has_the_projects_version():
@@ -30,7 +63,7 @@ def test_every_package_has_the_projects_version():
         assert re.search(r'(?:<version>|    version=")([^<"]+)', path.read_text())[1] == fishgauge.__version__
 
 
-@pytest.mark.parametrize("name", ["ladder.yaml", "simulated.yaml"])
+@pytest.mark.parametrize("name", [path.name for path in ROOT.glob("launch/config/*.yaml")])
 def test_the_parameter_files_are_valid_with_every_example_switched_on(name):
     text = re.sub(r"(?m)^(    )# (\w+:)", r"\1\2", (ROOT / "launch/config" / name).read_text())
 
@@ -52,8 +85,39 @@ def test_the_parameter_files_are_valid_with_every_example_switched_on(name):
         ({"image": "/theirs", "record": "day"}, {"ros2"}),
     ],
 )
-def test_each_argument_starts_what_it_should(arguments, others):
-    assert set(started(**arguments)) == {"counter", *others}
+@pytest.mark.parametrize("name", OWN_NODES)
+def test_each_argument_starts_what_it_should(name, arguments, others):
+    starts = started(name, **arguments)
+
+    assert set(starts) == OWN_NODES[name] | others
+    for node in starts.keys() & NODES.keys():
+        assert starts[node].parameters[0].is_file()
+        reject_unknown(given(starts[node]).keys() - {"use_sim_time"}, declarations(NODES[node]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "right_source", "split"),
+    [
+        ({"source": "both.mp4"}, "", "side_by_side"),
+        ({"source": "both.mp4", "split": "top_bottom"}, "", "top_bottom"),
+        ({"source": "a.mp4", "right_source": "b.mp4"}, "b.mp4", "none"),
+        ({"bag": "day"}, "day", "none"),
+        ({"bag": "day", "split": "side_by_side"}, "", "side_by_side"),
+        ({"source": "a.mp4", "cameras": "1"}, "", "none"),
+        ({"bag": "day", "cameras": "1"}, "", "none"),
+    ],
+)
+def test_the_driver_is_told_where_the_right_camera_is(arguments, right_source, split):
+    told = given(started("calibrate", **arguments)["driver"])
+
+    assert (told["right_source"], told["split"]) == (right_source, split)
+
+
+@pytest.mark.parametrize("name", OWN_NODES)
+def test_simulated_results_are_kept_apart_from_real_ones(name):
+    node = min(OWN_NODES[name])
+
+    assert given(started(name)[node])["out"] != given(started(name, source="0")[node])["out"]
 
 
 def test_a_real_camera_gets_no_default_direction():
@@ -72,11 +136,12 @@ def test_the_large_image_profile_gives_way_to_the_users_own():
     name = "FASTRTPS_DEFAULT_PROFILES_FILE"
 
     assert launched().environment[name].endswith("config/large_images.xml")
-    assert launched({name: "mine.xml"}).environment[name] == "mine.xml"
+    assert launched(environment={name: "mine.xml"}).environment[name] == "mine.xml"
 
 
-def test_rviz_looks_where_the_counter_draws():
-    view = yaml.safe_load((ROOT / "launch/config/ladder.rviz").read_text())["Visualization Manager"]
+@pytest.mark.parametrize(("name", "settings"), [("ladder", CounterSettings), ("cage", SizerSettings)])
+def test_rviz_looks_where_the_node_draws(name, settings):
+    view = yaml.safe_load((ROOT / f"launch/config/{name}.rviz").read_text())["Visualization Manager"]
 
-    assert view["Global Options"]["Fixed Frame"] == declarations(CounterSettings)["marker_frame"].default
-    assert [each["Topic"]["Value"] for each in view["Displays"]] == ["overlay", "markers"]
+    assert view["Global Options"]["Fixed Frame"] == declarations(settings)["marker_frame"].default
+    assert [each["Topic"]["Value"] for each in view["Displays"] if "Topic" in each] == ["overlay", "markers"]

@@ -44,10 +44,9 @@ class SamplingSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WatchSettings(SiteSettings):
-    """For a node that watches a camera."""
+class InputSettings(Settings):
+    """For a node that subscribes to a camera."""
 
-    out: Path = setting(help="The folder for the results.")
     transport: Literal["auto", "raw", "compressed"] = setting(
         "auto", help="Read image_raw, or image_raw/compressed. auto takes raw unless only the other is there."
     )
@@ -63,3 +62,10 @@ class WatchSettings(SiteSettings):
     silent_after_s: float = setting(
         3.0, unit="s", within=(0.5, 3600), help="With no image for this long, tracks end and an error shows."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchSettings(InputSettings, SiteSettings):
+    """For one that stores what it sees."""
+
+    out: Path = setting(help="The folder for the results.")

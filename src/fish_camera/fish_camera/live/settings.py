@@ -21,6 +21,7 @@ class PublishSettings(Settings):
         None, help="The (left) camera's calibration: a path, or a file:// or package:// address."
     )
     right_camera_info_url: str | None = setting(None, help="The right camera's calibration.")
+    rig_url: str | None = setting(None, help="The rig file to serve, given in the same way.")
     split: Literal["none", "side_by_side", "top_bottom"] = setting(
         "none", help="How one picture holds a stereo pair. The left or top half is the left camera."
     )

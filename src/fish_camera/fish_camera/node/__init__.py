@@ -1,1 +1,1 @@
-"""The camera driver node."""
+"""The camera driver node, and the camera inputs of other nodes."""

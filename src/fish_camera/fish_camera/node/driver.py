@@ -1,9 +1,18 @@
 """`ros2 run fish_camera driver`."""
 
+import os
+from dataclasses import replace
+from pathlib import Path
+
 from fish_camera.addresses import shown
+from fish_camera.bags.source import Bag
+from fish_camera.inputs import open_source
 from fish_camera.live.opening import open_feeds
 from fish_camera.live.settings import DriverSettings
 from fish_camera.node.rig import Rig
+from fish_camera.stereo.topics import bag_of
+from fish_camera.stereo_settings import StereoSettings
+from fish_core.errors import SettingsError, SourceError
 from fish_runtime.ros.parameters import read_settings
 from fish_runtime.ros.shell import Shell, run_node
 
@@ -14,4 +23,23 @@ def main() -> None:
 
 def _drive(shell: Shell) -> None:
     settings = read_settings(shell.node, DriverSettings, shown_as={"source": shown, "right_source": shown})
-    Rig(shell, settings, open_feeds(settings, shell.now_ns)).run()
+    Rig(shell, settings, open_feeds(_with_topics(settings), shell.now_ns)).run()
+
+
+def _with_topics(settings: DriverSettings) -> DriverSettings:
+    """One bag that is given for both cameras may tell which is which by its topics' names."""
+    if settings.source != settings.right_source:
+        return settings
+    path = Path(settings.source).expanduser()
+    if not os.path.exists(path):  # noqa: PTH110 (an address may be too long for a path)
+        raise SettingsError(f"{shown(settings.source)}: is given for both cameras, but there is no such bag.")
+    named = StereoSettings(left_topic=settings.topic, right_topic=settings.right_topic, fps=settings.fps)
+    if not isinstance(open_source(path, settings.fps), Bag):
+        raise SettingsError(f"{path}: is given for both cameras. If it holds both views, set split instead.")
+    try:
+        left, right = (bag_of(path, side, named, is_alone=False).topic for side in (0, 1))
+    except SourceError as error:
+        raise SourceError(str(error).replace("--left-topic", "--topic")) from error
+    if left == right:
+        raise SettingsError(f"{path}: {left} is given for both cameras. Give each camera's own topic.")
+    return replace(settings, topic=left, right_topic=right)

@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from functools import partial
+from heapq import merge
 
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rosgraph_msgs.msg import Clock
@@ -14,21 +15,34 @@ from fish_camera.camera_info import Calibration, pose_of_right
 from fish_camera.live.feeds import Feed, Start
 from fish_camera.live.pictures import pictures_in
 from fish_camera.live.settings import PublishSettings
+from fish_camera.node.calibrations import Calibrations, Served
 from fish_camera.node.camera import Camera
+from fish_core.frames import Frame
 from fish_runtime.health import Health, Recent
 from fish_runtime.ros.conversions import header, latched
 from fish_runtime.ros.diagnostics import Diagnostics
 from fish_runtime.ros.shell import Shell
 
 BODY_TO_OPTICAL = (-0.5, 0.5, -0.5, 0.5)
+OTHER_CAMERA_S = 2  # a subscriber to one camera of a pair may want only that
 
 
 class Rig:
-    def __init__(self, shell: Shell, settings: PublishSettings, feeds: Sequence[Feed]) -> None:
+    def __init__(
+        self,
+        shell: Shell,
+        settings: PublishSettings,
+        feeds: Sequence[Feed],
+        served: Served | None = None,
+        is_simulated: bool = False,
+    ) -> None:
         self._shell, self._settings, self._feeds, node = shell, settings, feeds, shell.node
         sides = ("left", "right") if len(feeds) == 2 or settings.split != "none" else ("",)
         urls = (settings.camera_info_url, settings.right_camera_info_url)
-        self._cameras = [Camera(node, settings, side, url) for side, url in zip(sides, urls, strict=False)]
+        # A calibration of simulated cameras must not take the place of the real ones'.
+        name = (node.get_namespace().replace("/", "_") + "_simulated" * is_simulated).lstrip("_")
+        self._cameras = [Camera(node, settings, name, *each) for each in zip(sides, urls, strict=False)]
+        self._calibrations = Calibrations(shell, self._cameras, name, settings.rig_url, served)
         self._sides, self._rates = sides, [Recent() for _ in feeds]
         self._is_waiting = all(feed.can_wait for feed in feeds)
         self._stop = threading.Event()
@@ -41,28 +55,42 @@ class Rig:
         Diagnostics(shell, self._health)
 
     def run(self) -> None:
-        shell = self._shell
+        shell, give_up_s = self._shell, time.monotonic() + OTHER_CAMERA_S
         while self._is_waiting and not shell.is_signalled:
             shell.spin_once()
-            self._is_waiting = not any(camera.is_heard(self._settings.wait_for) for camera in self._cameras)
+            heard = [camera.is_heard(self._settings.wait_for) for camera in self._cameras]
+            if not any(heard):
+                give_up_s = time.monotonic() + OTHER_CAMERA_S
+            self._is_waiting = not all(heard) and time.monotonic() < give_up_s
         start = Start(time.monotonic_ns(), shell.now_ns())
-        workers = [shell.start(partial(self._pump, place, start)) for place in range(len(self._feeds))]
+        places = range(len(self._feeds))
+        # Two recordings share a thread, so that they stay in step however late they play.
+        groups = [places] if all(feed.can_wait for feed in self._feeds) else [[each] for each in places]
+        workers = [shell.start(partial(self._pump, group, start)) for group in groups]
         try:
             shell.spin(*workers)
         finally:
             self._stop.set()
             wait(workers, timeout=2)
 
-    def _pump(self, place: int, start: Start) -> None:
-        feed = self._feeds[place]
-        for number, frame in enumerate(feed.frames(start, self._stop)):
+    def _pump(self, places: Sequence[int], start: Start) -> None:
+        unheard = {place for place in places if self._feeds[place].can_wait}
+        for *_, place, frame in merge(*(self._in_order(place, start) for place in places)):
             if self._clock is not None and place == 0:
                 self._clock.publish(Clock(clock=header(frame.time_ns, "").stamp))
             for offset, picture in enumerate(pictures_in(frame, self._settings.split)):
                 self._cameras[place + offset].publish(picture, frame.time_ns)
-                if feed.can_wait and not number:  # a subscriber that we know of may not yet know of us
+                if place in unheard:  # a subscriber that we know of may not yet know of us
                     self._cameras[place + offset].wait_for_receipt()
+            unheard.discard(place)
             self._rates[place].add()
+
+    def _in_order(self, place: int, start: Start) -> Iterator[tuple[int, int, int, Frame]]:
+        """Each frame behind its lap, its time and its camera. A looped bag's times begin again."""
+        lap = last_ns = 0
+        for frame in self._feeds[place].frames(start, self._stop):
+            lap, last_ns = lap + (frame.time_ns < last_ns), frame.time_ns
+            yield lap, last_ns, place, frame
 
     def _place_cameras(self) -> None:
         """Again whenever a calibration is set, since that moves the right camera."""
@@ -97,4 +125,4 @@ class Rig:
             found[name] = Health(level, message, {"images_per_s": rate.per_s(), **values})
         for side, camera in zip(self._sides, self._cameras, strict=True):
             found[f"{side} calibration".strip()] = camera.health()
-        return found
+        return found | self._calibrations.health()

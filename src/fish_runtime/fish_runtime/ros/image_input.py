@@ -7,7 +7,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from fish_runtime.ros.shell import Shell
-from fish_runtime.settings import WatchSettings
+from fish_runtime.settings import InputSettings
 
 TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
 
@@ -24,7 +24,7 @@ class _Link(NamedTuple):
 class ImageInput:
     """Messages stay serialised: rclpy would copy each picture three more times."""
 
-    def __init__(self, shell: Shell, name: str, settings: WatchSettings, receive: Receiver) -> None:
+    def __init__(self, shell: Shell, name: str, settings: InputSettings, receive: Receiver) -> None:
         self.topic: str = shell.node.resolve_topic_name(name)
         self._shell, self._node, self._settings, self._receive = shell, shell.node, settings, receive
         self._link: _Link | None = None
@@ -58,7 +58,7 @@ class ImageInput:
             return f"Nothing publishes images on {self._link.topic if self._link else self.topic}.{others}"
         if self._settings.reliability == "reliable" and not _are_reliable(self._publishers):
             return f"No images on {self.topic}: its publisher is best-effort. Set reliability to auto."
-        return f"No images on {self.topic}: the camera is silent. This is downtime."
+        return f"No images on {self.topic}: the camera is silent."
 
     def _follow_publisher(self) -> None:
         offers = [

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
+from typing import Any, TypeVar
 
 import rclpy
 from rclpy.exceptions import InvalidParameterTypeException
@@ -23,6 +24,8 @@ from fish_runtime.threads import thread_budget
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 REFUSED = 2
 TICK_S = 0.1
+
+Outcome = TypeVar("Outcome")
 
 
 class Shell:
@@ -42,22 +45,20 @@ class Shell:
         """By the machine's clock, since simulated time may stand still."""
         self._chores[chore] = period_s, 0.0
 
-    def start(self, work: Callable[[], None]) -> Future[None]:
+    def start(self, work: Callable[[], Outcome]) -> Future[Outcome]:
         """On a thread that cannot hold up the exit, as one stuck in a camera's library would."""
-        outcome = Future[None]()
+        outcome = Future[Outcome]()
 
         def run() -> None:
             try:
-                work()
+                outcome.set_result(work())
             except Exception as error:
                 outcome.set_exception(error)
-            else:
-                outcome.set_result(None)
 
         threading.Thread(target=run, daemon=True).start()
         return outcome
 
-    def spin(self, *workers: Future[None]) -> None:
+    def spin(self, *workers: Future[Any]) -> None:
         """Until a signal comes. A worker's failure is raised here."""
         while not self.is_signalled:
             self.spin_once()
@@ -65,7 +66,7 @@ class Shell:
                 if worker.done():
                     worker.result()
 
-    def spin_until(self, worker: Future[None]) -> bool:
+    def spin_until(self, worker: Future[Any]) -> bool:
         """False if a signal came first."""
         while not worker.done():
             self.spin_once()

@@ -1,14 +1,27 @@
 """`ros2 run fish_sim simulator`."""
 
 import math
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
+from fish_calibration.node.served import nearest_infos, text_of
+from fish_calibration.rig import Rig as Optics
 from fish_camera.live.playback import Playback
 from fish_camera.node.rig import Rig
 from fish_core.errors import SettingsError
+from fish_core.frames import Frame
 from fish_runtime.ros.parameters import read_settings
 from fish_runtime.ros.shell import Shell, run_node
+from fish_sim.boards import waved_board
 from fish_sim.ladder.presets import random_ladder
+from fish_sim.pen.presets import random_pen, side_by_side_rig, vertical_rig
 from fish_sim.settings import SimulatorSettings
+
+BOARD_POSES = 24
+
+# Each camera's frames, and the calibration to serve, if any.
+Scene = tuple[list[Callable[[], Iterable[Frame]]], Optics | None]
 
 
 def main() -> None:
@@ -18,14 +31,42 @@ def main() -> None:
 def _simulate(shell: Shell) -> None:
     chosen = read_settings(shell.node, SimulatorSettings)
     try:
-        ladder = random_ladder(
-            chosen.preset,
-            chosen.seed,
-            chosen.duration_s or math.inf,
-            size=(chosen.width, chosen.height),
-            fps=chosen.fps,
-            upstream=chosen.upstream,
-        )
+        cameras, optics = {"ladder": _ladder, "pen": _pen, "board": _board}[chosen.scene](chosen)
     except ValueError as error:
         raise SettingsError(str(error)) from error
-    Rig(shell, chosen, [Playback("simulated ladder", ladder.frames, chosen.speed)]).run()
+    feeds = [Playback(f"simulated {chosen.scene}", frames, chosen.speed) for frames in cameras]
+    rig = Rig(
+        shell, chosen, feeds, served=optics and (text_of(optics), nearest_infos(optics)[0]), is_simulated=True
+    )
+    if shell.spin_until(
+        shell.start(lambda: next(iter(cameras[0]()), None))
+    ):  # the kernels, before the clock runs
+        rig.run()
+
+
+def _ladder(chosen: SimulatorSettings) -> Scene:
+    ladder = random_ladder(
+        chosen.preset or "clear",
+        chosen.seed,
+        chosen.duration_s or math.inf,
+        size=(chosen.width, chosen.height),
+        fps=chosen.fps,
+        upstream=chosen.upstream,
+    )
+    return [ladder.frames], None
+
+
+def _pen(chosen: SimulatorSettings) -> Scene:
+    rig = (vertical_rig if chosen.preset == "tank" else side_by_side_rig)((chosen.width, chosen.height))
+    pen = random_pen(chosen.preset or "pen", chosen.seed, chosen.duration_s or math.inf, rig, fps=chosen.fps)
+    return [pen.camera(side).frames for side in (0, 1)], rig
+
+
+def _board(chosen: SimulatorSettings) -> Scene:
+    rig = side_by_side_rig((chosen.width, chosen.height))
+    optics = rig if chosen.cameras == 2 else rig.left
+    scene = waved_board(optics, chosen.board, BOARD_POSES, chosen.seed, fps=chosen.fps)
+    scene = replace(
+        scene, frame_count=round(chosen.duration_s * chosen.fps) if chosen.duration_s else sys.maxsize
+    )
+    return [scene.camera(side).frames for side in range(chosen.cameras)], None

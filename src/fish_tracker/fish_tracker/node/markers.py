@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
-from std_msgs.msg import ColorRGBA, Header
+from geometry_msgs.msg import Point, Pose, Quaternion
+from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from fish_core.tracks import Sighting
 from fish_core.window import Window
-from fish_runtime.media.overlay import CYAN, OUTCOME_COLOURS, WHITE, YELLOW, Colour
+from fish_runtime.media.overlay import CYAN, OUTCOME_COLOURS, WHITE, YELLOW
+from fish_runtime.ros.showing import MarkerSheet
 
 
 def markers_message(window: Window, fish: Sequence[Sighting], caption: str, stamped: Header) -> MarkerArray:
@@ -21,24 +22,11 @@ def markers_message(window: Window, fish: Sequence[Sighting], caption: str, stam
         region.height * scale / 2,
         region.width * scale / 200,
     )
-    markers = [Marker(header=stamped, ns="clear", action=Marker.DELETEALL)]
-
-    def add(ns: str, kind: int, colour: Colour, size: tuple[float, float, float], **fields: object) -> None:
-        blue, green, red = (level / 255 for level in colour)
-        paint, extent = ColorRGBA(r=red, g=green, b=blue, a=1.0), Vector3(x=size[0], y=size[1], z=size[2])
-        markers.append(
-            Marker(header=stamped, ns=ns, id=len(markers), type=kind, color=paint, scale=extent, **fields)
-        )
+    sheet = MarkerSheet(stamped)
+    add = sheet.add
 
     def label(ns: str, text: str, x: float, y: float) -> None:
-        add(
-            ns,
-            Marker.TEXT_VIEW_FACING,
-            WHITE,
-            (4 * pen, 0.0, 8 * pen),
-            text=text,
-            pose=Pose(position=_at(x, y)),
-        )
+        sheet.label(ns, text, _at(x, y), 8 * pen)
 
     corners = [
         _at(x * half_width, y * half_height) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))
@@ -68,7 +56,7 @@ def markers_message(window: Window, fish: Sequence[Sighting], caption: str, stam
             pose=Pose(position=_at(x, y), orientation=turn),
         )
         label("ids", str(each.track_id), x, y + depth / 2 + 5 * pen)
-    return MarkerArray(markers=markers)
+    return sheet.message
 
 
 def _at(x: float, y: float) -> Point:

@@ -1,22 +1,21 @@
 """Everything that the counter publishes about fish."""
 
-import threading
 import time
 from collections.abc import Sequence
-from typing import cast
 
-import cv2
 from fish_msgs.msg import Counts, Passage, Tracks
 from sensor_msgs.msg import Image as ImageMessage
 from visualization_msgs.msg import MarkerArray
 
-from fish_core.frames import NS_PER_S, Frame, Image
+from fish_camera.node.inputs import CameraInput
+from fish_core.frames import NS_PER_S, Frame
 from fish_core.results import Step
 from fish_core.tracks import Sighting
 from fish_core.window import Window
 from fish_runtime.media.overlay import draw_counts, draw_fish, draw_notice, draw_window
-from fish_runtime.ros.conversions import header, image_message, latched
+from fish_runtime.ros.conversions import header, latched
 from fish_runtime.ros.shell import Shell
+from fish_runtime.ros.showing import DRAW_EVERY_S, Bulletin, overlay_message
 from fish_runtime.store.reader import Totals
 from fish_runtime.watch import State
 from fish_tracker.node.markers import markers_message
@@ -25,8 +24,6 @@ from fish_tracker.node_settings import CounterSettings
 from fish_tracker.window import window_for
 
 STALE_NS = NS_PER_S // 2  # the warm-up's Steps come all at once, and their tracks are no news
-DRAW_EVERY_S = 0.05
-MAX_OVERLAY_PX = 960
 NOTICES: dict[State, str] = {
     "warming_up": "learning the background",
     "no_images": "no images",
@@ -36,18 +33,16 @@ NOTICES: dict[State, str] = {
 
 
 class Outlets:
-    def __init__(self, shell: Shell, settings: CounterSettings) -> None:
-        self.frame_id = ""
+    def __init__(self, shell: Shell, settings: CounterSettings, camera: CameraInput) -> None:
+        self._camera = camera
         self._shell, self._settings, node = shell, settings, shell.node
         self._tracks = node.create_publisher(Tracks, "tracks", 30)
         self._passages = node.create_publisher(Passage, "passages", latched(1000))
-        self._counts = node.create_publisher(Counts, "counts", latched())
+        self._counts = Bulletin(shell, Counts, "counts", self._counts_message)
         self._markers = node.create_publisher(MarkerArray, "markers", 1)
         self._overlay = node.create_publisher(ImageMessage, "overlay", 1)
         self._window: Window | None = None
         self._frame: Frame | None = None
-        self._told: tuple[Totals, State] | None = None
-        self._telling = threading.Lock()
         self._drawn_s = 0.0
 
     def publish(self, frame: Frame | None, steps: list[Step], state: State, totals: Totals) -> None:
@@ -56,11 +51,11 @@ class Outlets:
             self._window = window_for(self._settings, frame.size)
         for step in steps:
             for passage in step.passages:
-                self._passages.publish(passage_message(passage, self.frame_id))
+                self._passages.publish(passage_message(passage, self._camera.frame_id))
                 self._shell.log.info(f"Fish {passage.track_id} passed {passage.direction}.")
         for step in steps if frame else steps[-1:]:
             if self._window and (frame is None or 0 <= frame.time_ns - step.time_ns < STALE_NS):
-                self._tracks.publish(tracks_message(step, self._window, self.frame_id))
+                self._tracks.publish(tracks_message(step, self._window, self._camera.frame_id))
         self.publish_counts(state, totals)
         self._frame = frame or self._frame
         if self._window and self._frame and (not frame or time.monotonic() - self._drawn_s >= DRAW_EVERY_S):
@@ -68,20 +63,10 @@ class Outlets:
             self._draw(self._frame, self._window, steps[-1].live if steps else (), NOTICES.get(state), totals)
 
     def publish_counts(self, state: State, totals: Totals) -> None:
-        """If they have changed."""
-        with self._telling:
-            if self._told != (totals, state):
-                self._told = totals, state
-                self._tell()
+        self._counts.update(totals, state)
 
-    def repeat_counts(self) -> None:
-        """For a subscriber that came later, and did not ask for the latched ones."""
-        with self._telling:
-            self._tell()
-
-    def _tell(self) -> None:
-        if self._told:
-            self._counts.publish(counts_message(*self._told, header(self._shell.now_ns(), self.frame_id)))
+    def _counts_message(self, totals: Totals, state: State) -> Counts:
+        return counts_message(totals, state, header(self._shell.now_ns(), self._camera.frame_id))
 
     def _draw(
         self, frame: Frame, window: Window, fish: Sequence[Sighting], notice: str | None, totals: Totals
@@ -98,8 +83,4 @@ class Outlets:
             draw_counts(picture, totals.upstream, totals.downstream)
             if notice:
                 draw_notice(picture, notice)
-            if (shrink := MAX_OVERLAY_PX / max(frame.size)) < 1:
-                picture = cast(
-                    Image, cv2.resize(picture, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-                )
-            self._overlay.publish(image_message(picture, header(frame.time_ns, self.frame_id)))
+            self._overlay.publish(overlay_message(picture, header(frame.time_ns, self._camera.frame_id)))

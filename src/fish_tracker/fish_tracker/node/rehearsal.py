@@ -6,8 +6,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from fish_camera.node.variety import as_drivers_vary
 from fish_core.errors import SettingsError
-from fish_core.frames import NS_PER_S, Frame, Image
+from fish_core.frames import NS_PER_S, Frame
 from fish_tracker.counter import Counter
 from fish_tracker.settings import CountSettings
 
@@ -16,7 +17,7 @@ WIDTH, HEIGHT, FPS = 320, 240, 10
 
 def rehearse(settings: CountSettings) -> None:
     """A plugin that is missing, or footage to learn from that cannot be read, raises here."""
-    wall = np.random.default_rng(0).integers(140, 160, (HEIGHT, WIDTH + 8, 3), np.uint8)
+    wall = np.random.default_rng(0).integers(140, 160, (HEIGHT, WIDTH, 3), np.uint8)
     with suppress(SettingsError):  # they may suit only the real picture's size
         counter = Counter(
             replace(settings, roi=None, mask=(), warm_up_s=1, upstream="right"), (WIDTH, HEIGHT)
@@ -26,12 +27,5 @@ def rehearse(settings: CountSettings) -> None:
             cv2.ellipse(
                 picture, ((WIDTH * (index / FPS - 1.5) / 2, HEIGHT / 2), (90, 24), 0), (40, 60, 70), -1
             )
-            counter.step(Frame(index, index * NS_PER_S // FPS, "bgr", (_as_drivers_vary(picture, index),)))
+            counter.step(Frame(index, index * NS_PER_S // FPS, "bgr", (as_drivers_vary(picture, index),)))
         counter.finish()
-
-
-def _as_drivers_vary(wide: Image, turn: int) -> Image:
-    """Rows may be padded and pictures read-only, and each kind has a kernel of its own."""
-    picture = wide[:, :WIDTH] if turn & 1 else wide[:, :WIDTH].copy()
-    picture.flags.writeable = bool(turn & 2)
-    return picture

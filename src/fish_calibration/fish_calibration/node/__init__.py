@@ -1,0 +1,1 @@
+"""A calibration as nodes pass it between them."""

@@ -1,0 +1,69 @@
+"""Wires the sizer to the store, for a rig whose calibration comes with its pictures and may change."""
+
+import sqlite3
+from importlib.metadata import version
+
+from fish_calibration.node.served import text_of
+from fish_calibration.rig import Rig
+from fish_core.arrays import Array
+from fish_core.pairs import Pair
+from fish_core.settings import choose
+from fish_core.sized import SizingPipeline
+from fish_pdm.chance import Chances
+from fish_pdm.mass.models import load_mass
+from fish_pdm.mass.settings import MassSettings
+from fish_pdm.node.guard import Guarded, RigCheck
+from fish_pdm.node_settings import SizerSettings
+from fish_pdm.settings import SizeSettings
+from fish_pdm.shape.files import load_shape
+from fish_pdm.sizer.sizer import Sizer
+from fish_runtime.pen.job import PenJob, pen_run
+from fish_runtime.pen.live import LiveSizing
+from fish_runtime.store.pen_rows import Models
+from fish_runtime.store.pen_writer import PenWriter
+from fish_runtime.versions import versions
+
+
+class _Writer(PenWriter):
+    def measure_with(self, calibration: str) -> None:
+        """What is stored from now on belongs to a new run."""
+        self._models, self._ids = self._models._replace(calibration=calibration), None
+
+
+class LivePen:
+    """`use` a rig before the first pair is pushed to `live`."""
+
+    def __init__(self, db: sqlite3.Connection, settings: SizerSettings, name: str, threads: int) -> None:
+        self.rig: Rig | None = None
+        self.check: RigCheck | None = None
+        self._settings, self._threads = settings, threads
+        self.sizing, weighing = choose(SizeSettings, vars(settings)), choose(MassSettings, vars(settings))
+        self.shape, self._mass = load_shape(settings.shape), load_mass(weighing)
+        run = pen_run(
+            self.sizing.as_text() | weighing.as_text(), versions(version("fish_pdm")), settings.site
+        )
+        self.writer = _Writer(
+            db, settings.out, run, Models("", self._mass.shared_error, self._mass.uses_depth)
+        )
+        # Stamps count from 1970, so one source serves the rig through every restart.
+        self.live = LiveSizing(self.writer, name, PenJob(self._pipeline, self._chances), 0, settings.depth_m)
+
+    def use(self, rig: Rig) -> None:
+        """Pause `live` first. The rig's picture sizes must be known."""
+        assert rig.left.size
+        self.rig, self.check = rig, RigCheck(rig, self._settings)
+        self._odds = Chances(rig, self.sizing.shortest_px(rig.left.size[0]), self.sizing.max_range_m)
+        self.writer.measure_with(text_of(rig))
+
+    def sizer(self, rig: Rig, settings: SizeSettings) -> SizingPipeline:
+        return Sizer(settings, rig, self.shape, self._mass, self._threads)
+
+    def _pipeline(self, _: Pair) -> SizingPipeline:
+        assert self.rig and self.check
+        return Guarded(self.sizer(self.rig, self.sizing), self.check, self._note_timing_error)
+
+    def _chances(self, lengths: Array, ranges: Array) -> Array:
+        return self._odds(lengths, ranges)
+
+    def _note_timing_error(self, error: float) -> None:
+        self.live.timing_error = error

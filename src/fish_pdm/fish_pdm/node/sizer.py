@@ -1,0 +1,137 @@
+"""`ros2 run fish_pdm sizer`: pairs of images in; fish with their sizes and weights out."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from fish_msgs.srv import StartSampling
+
+from fish_calibration.node.rig_input import RigInput
+from fish_camera.node.stereo_input import StereoInput
+from fish_camera.node.watching import health_of, keep_watch, serve_pauses
+from fish_core.errors import CalibrationError, SettingsError, SourceError
+from fish_core.pairs import Pair
+from fish_core.sized import SizingStep
+from fish_pdm.node.depth import DepthInput
+from fish_pdm.node.live_pen import LivePen
+from fish_pdm.node.outlets import Outlets
+from fish_pdm.node.rehearsal import rehearse
+from fish_pdm.node_settings import SizerSettings
+from fish_runtime.health import Health
+from fish_runtime.outputs import check_ours
+from fish_runtime.pen.job import sampling_name
+from fish_runtime.pen.tables import FISH_NAME, REFUSALS_NAME, write_pen_tables
+from fish_runtime.ros.diagnostics import Diagnostics
+from fish_runtime.ros.parameters import read_settings
+from fish_runtime.ros.services import Services
+from fish_runtime.ros.shell import Shell, run_node
+from fish_runtime.store.writer import locked
+from fish_runtime.threads import thread_budget
+from fish_runtime.watch import Watch
+
+
+def main() -> None:
+    run_node("sizer", _size)
+
+
+def _size(shell: Shell) -> None:
+    settings = read_settings(shell.node, SizerSettings)
+    cameras = StereoInput(shell, settings, settings)
+    rigs = RigInput(shell, settings, [camera.topic for camera in cameras.cameras])
+    with locked(settings.out) as db, thread_budget(settings.threads) as threads:
+        pen = LivePen(db, settings, cameras.topic, threads)
+        for name in (FISH_NAME, REFUSALS_NAME):
+            check_ours(pen.writer, name)
+        if sampling := sampling_name(settings.sampling):
+            pen.live.start_sampling(sampling)
+        shell.log.info(f"Results go in {settings.out.resolve()}.")
+        SizerNode(shell, settings, cameras, rigs, pen).run()
+        write_pen_tables(pen.writer)
+
+
+class SizerNode:
+    def __init__(
+        self, shell: Shell, settings: SizerSettings, cameras: StereoInput, rigs: RigInput, pen: LivePen
+    ) -> None:
+        self._shell, self._cameras, self._rigs, self._pen = shell, cameras, rigs, pen
+        self._watch = Watch(pen.live, settings, self._on_steps)
+        self._outlets = Outlets(shell, pen, cameras, settings.marker_frame)
+        self._depth = DepthInput(shell, pen.live, cameras.cameras[0])
+        self._on_steps(None, [])
+        Diagnostics(shell, self._health)
+        services = Services(shell)
+        serve_pauses(services, self._watch)
+        services.serve(StartSampling, "~/start_sampling", self._start_sampling)
+        services.trigger("~/end_sampling", partial(self._in_turn, self._end_sampling))
+
+    def run(self) -> None:
+        pen, outlets = self._pen, self._outlets
+        rehearsal = partial(rehearse, pen.sizer, pen.sizing, pen.shape.profile)
+        if tally := keep_watch(self._shell, self._watch, self._cameras, rehearsal, self._offer):
+            self._shell.log.info(
+                f"{tally} In all, {outlets.measured} fish were measured and {outlets.refused} refused."
+            )
+
+    def _offer(self, time_ns: int, decode: Callable[[int, int], Pair], lost_before: int) -> None:
+        self._watch.offer(time_ns, lambda *when: self._calibrated(decode(*when)), lost_before)
+
+    def _calibrated(self, pair: Pair) -> Pair:
+        """On the worker. A pair that fits no calibration is downtime, so it can be measured another day."""
+        try:
+            rig = self._rigs.rig_for((pair.left.size, pair.right.size))
+        except CalibrationError as error:
+            raise SourceError(str(error)) from error
+        if rig is not self._pen.rig:
+            self._on_steps(None, self._pen.live.pause())
+            self._pen.use(rig)
+        return pair
+
+    def _on_steps(self, pair: Pair | None, steps: list[SizingStep]) -> None:
+        self._outlets.publish(pair, steps, self._watch.state)
+
+    def _start_sampling(self, request: Any) -> Future[str]:
+        if not (name := sampling_name(request.name)):
+            raise SettingsError("A sampling needs a name. Give one, such as the date and the depth.")
+
+        def start() -> str:
+            self._pen.live.start_sampling(name)
+            return f"The sampling {name} has started."
+
+        answer = self._in_turn(start)
+        self._watch.resume()
+        return answer
+
+    def _end_sampling(self) -> str:
+        if not (name := self._pen.live.sampling):
+            return "No sampling was running."
+        self._pen.live.end_sampling()
+        return f"The sampling {name} has ended, with {len(self._pen.writer.sample(name).mass)} fish."
+
+    def _in_turn(self, act: Callable[[], str]) -> Future[str]:
+        """Once the pairs that have come are measured, and their fish saved."""
+        answer = Future[str]()
+
+        def act_and_tell() -> None:
+            message = act()
+            self._on_steps(None, [])
+            answer.set_result(message)
+
+        self._watch.between(act_and_tell).add_done_callback(
+            lambda done: done.exception() and answer.set_exception(done.exception())
+        )
+        return answer
+
+    def _health(self) -> dict[str, Health]:
+        health, check, calibration = health_of(self._watch, self._cameras), self._pen.check, self._rigs.health
+        if self._watch.state == "measuring" and check and check.forbids_sizing:
+            health = Health("ERROR", f"No sizes are given. {health.message}", health.values)
+        elif calibration.level == "ERROR" and health.message.startswith("Cannot read"):
+            health = health._replace(message="The images fit no calibration. This is downtime.")
+        checked = {"checked_against_pictures": bool(check and check.has_checked)}
+        return {
+            self._cameras.topic: health,
+            "pairing": self._cameras.health(),
+            "calibration": calibration._replace(values={**calibration.values, **checked}),
+            **self._depth.health(),
+        }

@@ -1,0 +1,88 @@
+"""`ros2 run fish_report reporter`: a pen's folder in; its summary out, on a topic and in summary.json."""
+
+import time
+
+from fish_msgs import msg
+
+from fish_core.errors import StoreError
+from fish_report.node.messages import summary_message
+from fish_report.node_settings import ReporterSettings
+from fish_report.pen_summary import SUMMARY_NAME, PenSummary, pen_summary, write_summary
+from fish_report.pen_text import summary_rows
+from fish_runtime.health import Health
+from fish_runtime.ros.conversions import header, latched
+from fish_runtime.ros.diagnostics import Diagnostics
+from fish_runtime.ros.parameters import read_settings
+from fish_runtime.ros.shell import Shell, run_node
+from fish_runtime.store.pen_reader import read_pen
+from fish_runtime.store.pen_rows import Models
+from fish_runtime.store.pen_writer import write_pen
+from fish_runtime.store.schema import explained
+from fish_runtime.store.writer import Run
+
+SIZER_STOPS_WITHIN_S = 30
+SAMPLINGS_LATCHED = 100
+
+
+def main() -> None:
+    run_node("reporter", _report)
+
+
+def _report(shell: Shell) -> None:
+    reporter = Reporter(shell, read_settings(shell.node, ReporterSettings))
+    shell.spin()
+    reporter.finish()
+
+
+class Reporter:
+    def __init__(self, shell: Shell, settings: ReporterSettings) -> None:
+        self._shell, self._settings, node = shell, settings, shell.node
+        self._of_pen = node.create_publisher(msg.PenSummary, "summary", latched())
+        self._of_samplings = node.create_publisher(msg.PenSummary, "samplings", latched(SAMPLINGS_LATCHED))
+        self._told: dict[str, PenSummary] = {}
+        self._health = Health("OK", "Starting.", {})
+        shell.every(settings.every_s, self._read)
+        Diagnostics(shell, lambda: {str(settings.out): self._health})
+
+    def finish(self) -> None:
+        """A folder has one writer, so summary.json must wait for the sizer to save its last fish and go."""
+        give_up_s = time.monotonic() + SIZER_STOPS_WITHIN_S
+        while True:
+            try:
+                pen = self._write()
+                break
+            except StoreError as error:
+                if "is writing here" not in str(error) or time.monotonic() > give_up_s:
+                    self._shell.log.warning(f"{SUMMARY_NAME} was not written. {error}")
+                    return
+            self._shell.spin_once()
+        if pen:
+            self._publish(pen)
+            rows = [f"{label:<15}{text}" for label, text in summary_rows(pen)]
+            self._shell.log.info("\n".join([f"{self._settings.out / SUMMARY_NAME}:", *rows, *pen.cautions]))
+
+    def _write(self) -> PenSummary | None:
+        self._read()
+        if self._health.level != "OK":
+            return None
+        # Nothing is stored of a run that adds no fish, and one with no settings agrees with any.
+        with write_pen(self._settings.out, Run("measure", {}, {}), Models("", 0, False)) as writer:
+            return write_summary(writer, self._settings) if writer.named_sources() else None
+
+    def _read(self) -> None:
+        try:
+            with explained(self._settings.out), read_pen(self._settings.out) as store:
+                pen = pen_summary(store, self._settings)
+        except StoreError as error:
+            self._health = Health("WARN", f"Waiting for the sizer's results. {error}", {})
+            return
+        self._health = Health("OK", "Publishing the summary.", {"fish": pen.n})
+        self._publish(pen)
+
+    def _publish(self, pen: PenSummary) -> None:
+        for name, summary in {**pen.samplings, "": pen}.items():
+            if not name or summary != self._told.get(name):
+                message = summary_message(summary, name)
+                message.header = header(self._shell.now_ns(), "")
+                (self._of_samplings if name else self._of_pen).publish(message)
+        self._told = pen.samplings
