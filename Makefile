@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: demo test test-ros lint docs bench
+.PHONY: demo test test-ros lint docs bench bench-sizing
 
 demo: $(READY)
 	$(BIN)/python -m fishgauge.demo
@@ -27,6 +27,15 @@ docs: $(READY)
 
 bench: $(READY) .venv-peer/.installed
 	$(BIN)/python benchmarks/counting.py --peer-python .venv-peer/bin/python
+
+bench-sizing: $(READY) .venv-peer-sizing/.installed
+	$(BIN)/python benchmarks/fitting.py
+	$(BIN)/python benchmarks/sizing.py --peer-python .venv-peer-sizing/bin/python
+
+.venv-peer-sizing/.installed: | $(BIN)/pip
+	$(PYTHON) -m venv .venv-peer-sizing
+	.venv-peer-sizing/bin/python -m pip install --quiet --disable-pip-version-check viame opencv-python-headless
+	touch $@
 
 # The peer's libraries bring another build of OpenCV, so they are kept apart.
 .venv-peer/.installed: | $(BIN)/pip

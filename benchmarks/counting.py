@@ -27,10 +27,10 @@ def work(counter: str, footage: Path, name: str, out: Path, peer_python: Path) -
     return run([*peer, "--out", out / "passages.csv", *PEER_FLAGS.get(name, [])])
 
 
-def looped(clip: Path, path: Path) -> Path:
+def looped(clip: Path, path: Path, laps: int = LONG_REPEATS) -> Path:
     with av.open(str(clip)) as source, av.open(str(path), "w") as long:
         stream = long.add_stream_from_template(source.streams.video[0])
-        for lap in range(LONG_REPEATS):
+        for lap in range(laps):
             source.seek(0)
             for packet in source.demux(video=0):
                 if packet.size:

@@ -124,7 +124,7 @@ def trials(fish: Population, rule: Rule, n: int, errors: SharedErrors, count: in
         lengths = fish.lengths[measured] * scale * rng.normal(1, OWN_ERROR, len(measured))
         masses = per_cube * lengths**3 * rng.normal(1, errors.mass_model)
         told = (np.full(len(measured), each) for each in (errors.calibration, errors.time_offset, np.nan))
-        sample = Sample(lengths, masses, chances(lengths, ranges[measured]), *told)
+        sample = Sample(lengths, 0.23 * lengths, masses, chances(lengths, ranges[measured]), *told)
         mean = pen_mean(sample, errors.mass_model, refused / (refused + len(measured)))
         assert mean.interval
         low, high = mean.interval

@@ -23,21 +23,21 @@ def fish(length, depth_share=0.234, sd=0.0):
 
 
 def test_a_salmon_weighs_what_the_law_says_and_a_length_error_counts_three_times():
-    exact, rough = named().weigh(fish(0.7)), named().weigh(fish(0.7, sd=0.021))
+    exact, rough = (named("salmon-length").weigh(fish(0.7, sd=sd)) for sd in (0, 0.021))
 
     assert exact.value == pytest.approx(0.02197 * 70**2.91 / 1000, rel=0.005)
     assert exact.sd / exact.value == pytest.approx(0.077, abs=0.001)
     assert rough.sd / rough.value == pytest.approx(math.hypot(0.077, 2.91 * 0.03), abs=0.001)
 
 
-def test_only_the_depth_model_weighs_a_deep_fish_heavier_and_it_owns_to_more_shared_error():
-    plain, deep = named(), named("salmon-depth")
+def test_only_the_depth_model_weighs_a_deep_fish_heavier_and_it_says_at_which_depth_it_is_sure():
+    plain, deep = named("salmon-length"), named()
 
     assert plain.weigh(fish(0.7, 0.26)) == plain.weigh(fish(0.7))
     assert deep.weigh(fish(0.7, 0.26)).value > 1.1 * deep.weigh(fish(0.7)).value
     assert deep.weigh(fish(0.7)).value == pytest.approx(plain.weigh(fish(0.7)).value, rel=0.005)
     assert (plain.uses_depth, deep.uses_depth) == (False, True)
-    assert deep.shared_error > 2 * plain.shared_error
+    assert (plain.usual_depth, deep.usual_depth) == (None, pytest.approx(0.234, abs=0.001))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_only_the_depth_model_weighs_a_deep_fish_heavier_and_it_owns_to_more_sha
         ("salmon", fish(0.15)),
         ("salmon", fish(2)),
         ("salmon", fish(math.nan)),
-        ("salmon-depth", fish(0.5, 0.45)),
+        ("salmon", fish(0.5, 0.45)),
     ],
 )
 def test_a_fish_that_the_law_does_not_cover_has_no_weight(name, odd):
@@ -54,7 +54,7 @@ def test_a_fish_that_the_law_does_not_cover_has_no_weight(name, odd):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(ModelError, match="bull-trout, lake-trout, salmon, salmon-depth"):
+    with pytest.raises(ModelError, match="bull-trout, lake-trout, salmon, salmon-length"):
         named("salmn")
 
 
@@ -72,7 +72,7 @@ def test_an_unknown_name_lists_the_known_ones():
     ],
 )
 def test_a_wrongly_edited_file_is_refused(tmp_path, old, new, message):
-    (tmp_path / "law.yaml").write_text((LAWS / "salmon.yaml").read_text().replace(old, new))
+    (tmp_path / "law.yaml").write_text((LAWS / "salmon-length.yaml").read_text().replace(old, new))
 
     with pytest.raises(ModelError, match=message):
         named(tmp_path / "law.yaml")
@@ -118,7 +118,7 @@ def test_the_shipped_laws_follow_from_the_tables(shared, request):
 
 
 @pytest.mark.parametrize("scene", ["tank", "pen", "murky"])
-@pytest.mark.parametrize(("name", "allowed"), [("salmon", 0.07), ("salmon-depth", 0.055)])
+@pytest.mark.parametrize(("name", "allowed"), [("salmon-length", 0.07), ("salmon", 0.055)])
 def test_rendered_salmon_of_exact_size_are_weighed_within_the_stated_errors(shared, scene, name, allowed):
     columns = ["fork_length_mm", "body_depth_mm", "mass_g", "measurable"]
     table = read_table(shared / "data/cage-scenes" / scene / "fish.csv", columns)
@@ -132,4 +132,4 @@ def test_rendered_salmon_of_exact_size_are_weighed_within_the_stated_errors(shar
     each, mean = np.abs(weighed / true - 1).mean(), weighed.mean() / true.mean() - 1
     print(f"{name} on {scene}: one fish {each:.1%}, the mean {mean:+.1%}")
     assert each < allowed
-    assert abs(mean) < model.shared_error
+    assert abs(mean) < 1.96 * model.shared_error

@@ -25,7 +25,9 @@ def means():
         taken = in_view & (1030 * lengths / ranges > rng.normal(170, 15, 900))
         lengths = lengths[taken] * rng.normal(1, np.hypot(0.004, FITTER_ERROR))
         masses, same = 12 * lengths**3 * rng.normal(1, 0.02), np.ones(len(lengths))
-        sample = Sample(lengths, masses, chances(lengths, ranges[taken]), 0.004 * same, 0 * same, same)
+        sample = Sample(
+            lengths, 0.23 * lengths, masses, chances(lengths, ranges[taken]), 0.004 * same, 0 * same, same
+        )
         found.append((pen_mean(sample, 0.02, 0.5), masses.mean()))
     return found
 

@@ -18,7 +18,8 @@ def sample(masses, chances=1.0, calibration=0.002, timing=0.0):
     """Of fish whose condition is 1.25."""
     masses = np.array(masses, float)
     others = (np.broadcast_to(each, masses.shape) for each in (chances, calibration, timing, np.nan))
-    return Sample(np.cbrt(np.nan_to_num(masses, nan=1) / 12.5), masses, *others)
+    lengths = np.cbrt(np.nan_to_num(masses, nan=1) / 12.5)
+    return Sample(lengths, 0.21 * lengths, masses, *others)
 
 
 def summary(masses, models=MODELS, **settings):
@@ -40,6 +41,15 @@ def test_the_figures_are_those_worked_by_hand():
     reach = np.hypot(t.ppf(0.975, 3) * 0.7144 / 2, 1.96 * np.linalg.norm([0.03, 0.006, 0.015]))
     assert pen.mean_mass_interval_g == pytest.approx(5000 * np.exp([-reach, reach]), rel=1e-3)
     assert pen.biomass_interval_kg == pen.mean_mass_interval_g
+
+
+def test_weight_that_rests_on_a_borrowed_power_of_depth_counts_as_error():
+    usual, lean = (summary([3, 4, 5], MODELS._replace(usual_depth=depth)) for depth in (0.21, 0.235))
+
+    assert usual.errors_percent["mass_model"] == 3
+    assert lean.errors_percent["mass_model"] == pytest.approx(np.hypot(3, 11.25), abs=0.01)
+    assert "fit-mass" in usual.cautions[-1]
+    assert not any("fit-mass" in each for each in summary([3, 4, 5]).cautions)
 
 
 def test_gutted_classes_are_of_the_gutted_weight_and_the_mean_stays_live():

@@ -1,11 +1,13 @@
 import csv
 
-from fishgauge import demo
+import pytest
+
+from fishgauge.demo import __main__ as demo
 
 
 def test_the_demo_prints_its_counts_beside_the_truth_and_can_run_again(tmp_path, capsys):
     def table():
-        assert demo.main(tmp_path) == 0
+        assert demo.main(tmp_path, [demo.count_a_ladder]) == 0
         return [
             line.split() for line in capsys.readouterr().out.splitlines() if line.startswith(("up", "down"))
         ]
@@ -18,6 +20,18 @@ def test_the_demo_prints_its_counts_beside_the_truth_and_can_run_again(tmp_path,
     assert first == second == [["upstream", str(up), "6"], ["downstream", str(down), "1"]]
     assert (up, down) == (6, 1)
     assert len(list((tmp_path / "results").rglob("*.mp4"))) == 1
+
+
+def test_the_demo_calibrates_a_rig_and_sizes_a_pen_near_its_truth(tmp_path, capsys):
+    assert demo.main(tmp_path, [demo.size_a_pen]) == 0
+
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    figures = {
+        line[0]: [float(each) for each in line[2:]] for line in lines if len(line) == 4 and "," in line[0]
+    }
+    for name, allowed in {"baseline,": 0.002, "length,": 0.015, "depth,": 0.03, "weight,": 0.1}.items():
+        assert figures[name][0] == pytest.approx(figures[name][1], rel=allowed)
+    assert len((tmp_path / "pen/fish.csv").read_text().splitlines()) > 20
 
 
 def test_a_folder_that_cannot_be_written_gets_one_line(tmp_path, capsys):

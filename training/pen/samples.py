@@ -47,6 +47,9 @@ class Scenes:
         label, length = self.labels[index], self.lengths[index]
         slack = 0.015 if rng.random() < 0.5 else 0.05  # as framed by an earlier trace, or by the finder
         ends = self.ends[index] + rng.normal(0, slack * length, (2, 2))
+        if rng.random() < 0.15:  # the finder took two fish for one, or missed a faint end
+            end = rng.integers(2)
+            ends[end] += (ends[end] - ends[1 - end]) * rng.uniform(-0.15, 0.5)
         back = (label["outline"][landmarks.BACK] - label["outline"][landmarks.BELLY]).sum(0)
         kind = rng.choice(5, p=[0.83, 0.05, 0.02, 0.01, 0.09])
         if kind == NO_FISH:

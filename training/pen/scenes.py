@@ -73,7 +73,7 @@ class Studio:
         painter = Painter(view, water)
         if gaudy or (not glaring and rng.random() < 0.5):
             painter.light *= scenery(rng, SIZE)
-        elif self.crowd is not None and rng.random() < 0.7:
+        elif self.crowd is not None and rng.random() < (0.6 if glaring else 0.15):
             painter.light *= far_crowd(rng, self.crowd)
         shoal = self._shoal(view, stock, distance, length_px, glaring)
         painted = [painter.fish(fish, owner, between(rng, 0.6, 1.5)) for owner, fish in enumerate(shoal)]
@@ -175,7 +175,17 @@ class Studio:
             axes = fish_axes(heading, rng.normal(0, 0.13))
             fish = stock[rng.integers(len(stock))]
             shoal.append(Placed(fish, random_bend(rng), axes, line * factor * distance, heading * smear))
-        return shoal
+        if rng.random() < 0.5:
+            shoal += [self._companion(fish, stock) for fish in shoal[-near:] if rng.random() < 0.6]
+        return sorted(shoal, key=lambda fish: -np.linalg.norm(fish.position))
+
+    def _companion(self, fish: Placed, stock: list[Individual]) -> Placed:
+        """Half hidden behind a fish and in line with it, so that the two could pass for one long one."""
+        rng = self.rng
+        beside = FISH_M * np.array([rng.choice([-1, 1]) * rng.uniform(0.25, 0.8), rng.normal(0, 0.07), 0])
+        position = (fish.position + fish.axes @ beside) * between(rng, 1.05, 2)
+        axes = fish.axes @ cv2.Rodrigues(rng.normal(0, 0.1, 3))[0]
+        return Placed(stock[rng.integers(len(stock))], random_bend(rng), axes, position, fish.smear)
 
     def _recorded(self, picture: Image) -> Image:
         rng = self.rng

@@ -37,8 +37,8 @@ def derive(tables: Path) -> dict[str, PowerLaw]:
     wild_error = _between(eras.astype(float), bull_mm / 10, bull_g)
     wild_condition = np.mean([np.mean(1e5 * g / mm**3) for mm, g in ((bull_mm, bull_g), (lake_mm, lake_g))])
     return {
-        "salmon": salmon,
-        "salmon-depth": _with_depth(salmon, float(cm.mean()), float(wild_condition), tables),
+        "salmon-length": salmon,
+        "salmon": _with_depth(salmon, float(cm.mean()), float(wild_condition), tables),
         "bull-trout": _length_law(
             bull_mm / 10, bull_g, f"137 wild bull trout, BullTroutRML1 {FSA}", wild_error, TROUT_REACH
         ),
@@ -58,12 +58,10 @@ def _with_depth(salmon: PowerLaw, usual_cm: float, wild_condition: float, tables
     _, scatter_without = _last_slope(condition, *within)
 
     # No table has a salmon's depth. Take a wild salmonid's, and put the farmed fish's extra weight into depth
-    # and thickness alike. Depth's real share lies between its slopes within species and across them.
+    # and thickness alike.
     deepest, fork = _columns(tables / "grayling_full.dat.final.csv", "maximum_body_depth", "fork_length")
     fatter = 100 * salmon.grams({LENGTH: usual_cm}) / usual_cm**3 / wild_condition
     expected = np.nanmean(deepest / fork) * fatter**0.5
-    slopes = _last_slope(depth, *within, condition)[0], _last_slope(depth, np.ones_like(cm), condition)[0]
-    doubt = np.log(fatter) * abs(slopes[1] - slopes[0]) / 2
 
     return replace(
         salmon,
@@ -73,7 +71,7 @@ def _with_depth(salmon: PowerLaw, usual_cm: float, wild_condition: float, tables
         exponents={LENGTH: salmon.exponents[LENGTH] - power, DEPTH: power},
         proportions={DEPTH: SALMON_DEPTHS},
         scatter=salmon.scatter * scatter_with / scatter_without,
-        shared_error=float(np.hypot(salmon.shared_error, power * doubt)),
+        usual_depth=float(expected),
     )
 
 
@@ -87,9 +85,11 @@ def _length_law(cm: Array, grams: Array, source: str, stock_error: float, reach:
 
 
 def _between(groups: Array, cm: Array, grams: Array) -> float:
-    """The standard deviation of the groups' mean log weights, at equal length."""
+    """The standard deviation of the groups' true mean log weights, at equal length."""
     residuals = np.log(grams) - np.polyval(np.polyfit(np.log(cm), np.log(grams), 1), np.log(cm))
-    return float(np.std([residuals[groups == each].mean() for each in np.unique(groups)], ddof=1))
+    members = [residuals[groups == each] for each in np.unique(groups)]
+    by_chance = np.mean([each.var(ddof=1) / len(each) for each in members])  # means of few fish differ anyway
+    return float(np.sqrt(np.var([each.mean() for each in members], ddof=1) - by_chance))
 
 
 def _last_slope(target: Array, *columns: Array) -> tuple[float, float]:

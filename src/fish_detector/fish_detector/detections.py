@@ -54,7 +54,10 @@ def distinct(found: Iterable[Detection]) -> list[Detection]:
     """The best detection of each fish, best first."""
     kept: list[Detection] = []
     for each in sorted(found, key=lambda each: -each.score):
-        if not any(_same_fish(each, other) for other in kept):
+        if not any(
+            _same_fish(each, other) or _is_part_of(each, other) or _shares_an_end(each, other)
+            for other in kept
+        ):
             kept.append(each)
     return kept
 
@@ -66,3 +69,19 @@ def _same_fish(one: Detection, other: Detection) -> bool:
     return all(
         math.hypot((end.real - place) / 1.7, end.imag * 1.7) < _SAME_FISH for place, end in enumerate(ends)
     )
+
+
+def _is_part_of(one: Detection, other: Detection) -> bool:
+    """A fin or a streak of glare. A fish that really was in front would seldom look so much smaller."""
+    axis = complex(*(other.fork - other.snout))
+    place = complex(*(one.middle - other.middle)) / axis
+    within = abs(place.real) < 0.58 and abs(place.imag) < 0.4 * other.depth_px / abs(axis)
+    return within and one.length_px < (0.75 - 0.6 * abs(place.real)) * abs(axis)
+
+
+def _shares_an_end(one: Detection, other: Detection) -> bool:
+    """As when a fish and another that shows beyond it are taken for one."""
+    axis = complex(*(other.fork - other.snout))
+    stretch = complex(*(one.fork - one.snout)) / axis
+    nearest = min(math.dist(one.snout, other.snout), math.dist(one.fork, other.fork))
+    return nearest < 0.13 * abs(axis) and abs(stretch.imag) < 0.2 * stretch.real

@@ -23,6 +23,7 @@ class Pyramid:
         if frame.layout == "bgr":
             luma, red, blue = cv2.split(cv2.cvtColor(planes[0], cv2.COLOR_BGR2YCrCb))
             planes = tuple(np.asarray(each, np.uint8) for each in (luma, blue, red))
+        self.luma = planes[0]
         self._levels: list[list[Image]] = [[plane] for plane in planes]
 
     def patch(self, to_frame: Array, size: tuple[int, int], plane: int = 0) -> Floats:

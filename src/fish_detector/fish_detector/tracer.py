@@ -41,7 +41,7 @@ class Trace:
         return np.asarray((self.outline[landmarks.BACK] - self.outline[landmarks.BELLY]).sum(0))
 
 
-def trace(frame: Frame, found: Detection) -> Trace | None:
+def trace(frame: Frame, found: Detection, slack: float = _WELL_FRAMED) -> Trace | None:
     """None if there is no fish. The patch is turned and moved until it frames the fish well."""
     ends, back = np.array(found[:2]), np.array([0.0, -1.0])
     traced = None
@@ -56,7 +56,7 @@ def trace(frame: Frame, found: Detection) -> Trace | None:
             )
             continue
         traced = candidate
-        if abs(traced.ends - ends).max() < _WELL_FRAMED * traced.length_px:
+        if abs(traced.ends - ends).max() < slack * traced.length_px:
             break
         ends, back = traced.ends, traced.back
     return traced

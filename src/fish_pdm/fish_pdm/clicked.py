@@ -17,6 +17,7 @@ from fish_core.landmarks import FORK, SNOUT
 from fish_core.pairs import Pair
 from fish_core.sized import Glimpse, RefusedFish, SizedFish
 from fish_core.tables import read_table
+from fish_pdm.default.reasons import OUT_OF_STEP, UNTRUSTED
 from fish_pdm.dimensions import dimensions_of
 from fish_pdm.fits import Failure, Fitter
 from fish_pdm.mass.models import MassModel
@@ -33,8 +34,6 @@ NO_SUCH_FRAME = "no such frame"
 OUTSIDE = "click outside the picture"
 SWAPPED = "clicks look swapped"
 APART = "clicks do not meet"
-OUT_OF_STEP = "cameras out of step"
-UNTRUSTED = "beyond the calibrated range"
 
 
 class Start(NamedTuple):

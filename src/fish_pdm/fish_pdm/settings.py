@@ -23,8 +23,12 @@ class SizeSettings(TillettSettings):
     max_yaw_deg: float = setting(
         45.0, unit="degrees", within=(5, 70), help="Fish turned farther from side-on are refused."
     )
-    max_error_percent: float = setting(
-        4.0, unit="%", within=(0.5, 20), help="Fish whose length has a larger standard error are refused."
+    max_error_percent: float | None = setting(
+        None,
+        unit="%",
+        within=(0.5, 20),
+        help="Fish whose length has a larger standard error are refused. By default 4 for clicked fish, and "
+        "1.5 hands-free, where there are plenty more.",
     )
     rig_pitch_deg: float = setting(
         0.0, unit="degrees", within=(-70, 70), help="How far the rig looks above level. Fish swim upright."
@@ -32,3 +36,6 @@ class SizeSettings(TillettSettings):
 
     def shortest_px(self, picture_width: int) -> float:
         return self.min_length_px or max(picture_width / _WIDTHS_PER_SHORTEST, 30)
+
+    def max_error(self, clicked: bool) -> float:
+        return (self.max_error_percent or (4 if clicked else 1.5)) / 100

@@ -19,6 +19,10 @@ from fish_runtime.store.pen_writer import PenWriter
 SUMMARY_NAME = "summary.json"
 CLASSES = 10
 FEW_FISH = 30
+_UNCHECKED = (
+    "The weights follow a law from another farm's salmon. Before you sell by them, weigh 30 of yours and run "
+    "fishgauge fit-mass."
+)
 
 
 @dataclass(frozen=True)
@@ -92,10 +96,15 @@ def summarise(
     )
     if not models or not summary.n_weighed:
         return summary
-    mean, weights = pen_mean(weighed, models.mass_error, refused / (refused + n)), weights_of(weighed.chance)
+    weights = weights_of(weighed.chance)
+    # Weight that rests on a power of depth borrowed from other species may be wholly wrong.
+    shapes = weighed.body_depth / weighed.fork_length
+    borrowed = float(weights @ np.log(shapes / models.usual_depth)) if models.usual_depth else 0.0
+    mean = pen_mean(weighed, math.hypot(models.mass_error, borrowed), refused / (refused + n))
     grams, centimetres = 1000 * weighed.mass, 100 * weighed.fork_length
     summary = replace(
         summary,
+        cautions=[*summary.cautions, *[_UNCHECKED] * bool(models.usual_depth)],
         mean_mass_g=round(1000 * mean.mass, 1),
         uncorrected_mean_mass_g=round(float(grams.mean()), 1),
         condition=round(float(weights @ (100 * grams / centimetres**3)), 3)

@@ -1,4 +1,4 @@
-"""Count fish passing a fish-ladder window."""
+"""Count fish at a ladder window, and size and weigh them in a pen."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,14 +6,47 @@ from typing import TYPE_CHECKING, Any
 from fish_core.errors import FishgaugeError
 
 if TYPE_CHECKING:
+    from fishgauge.calibrating import calibrate
+    from fishgauge.clicked_lengths import length
     from fishgauge.counting import count
+    from fishgauge.mass_fitting import fit_mass
+    from fishgauge.measuring import measure
     from fishgauge.pictures import preview
-    from fishgauge.result import CountResult
+    from fishgauge.result import CountResult, MeasureResult
+    from fishgauge.rig_check import check_rig
+    from fishgauge.rig_export import export_rig
+    from fishgauge.shape_training import train_shape
 
 __version__ = "0.1.0"
-__all__ = ["CountResult", "FishgaugeError", "__version__", "count", "preview"]
+__all__ = [
+    "CountResult",
+    "FishgaugeError",
+    "MeasureResult",
+    "__version__",
+    "calibrate",
+    "check_rig",
+    "count",
+    "export_rig",
+    "fit_mass",
+    "length",
+    "measure",
+    "preview",
+    "train_shape",
+]
 
-_HOMES = {"count": "counting", "preview": "pictures", "CountResult": "result"}
+_HOMES = {
+    "calibrate": "calibrating",
+    "check_rig": "rig_check",
+    "count": "counting",
+    "export_rig": "rig_export",
+    "fit_mass": "mass_fitting",
+    "length": "clicked_lengths",
+    "measure": "measuring",
+    "preview": "pictures",
+    "train_shape": "shape_training",
+    "CountResult": "result",
+    "MeasureResult": "result",
+}
 
 
 def __getattr__(name: str) -> Any:

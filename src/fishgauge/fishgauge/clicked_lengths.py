@@ -15,8 +15,8 @@ from fish_core.errors import CalibrationError
 from fish_core.settings import choose
 from fish_core.tables import read_blocks
 from fishgauge import lengths_table
-from fishgauge.options import AnyPath
-from fishgauge.rig_options import LENGTH_SETTINGS, with_config
+from fishgauge.options import AnyPath, with_config
+from fishgauge.rig_options import LENGTH_SETTINGS
 
 POINT_COLUMNS = [
     f"{end}_{side}_{axis}" for end in ("snout", "tail") for side in ("left", "right") for axis in "xy"

@@ -83,7 +83,7 @@ def measure_into(
             from fishgauge.measuring_hands_free import HandsFreeWork
 
             work = HandsFreeWork(options.size, rig, shape, mass)
-        models = Models(_as_text(rig), mass.shared_error, mass.uses_depth)
+        models = Models(_as_text(rig), mass.shared_error, mass.uses_depth, mass.usual_depth)
         settings = options.size.as_text() | options.mass.as_text()
         run = pen_run(settings, versions(__version__), options.site.site, clicked is not None)
         with write_pen(out, run, models) as writer:

@@ -8,12 +8,14 @@ from fish_camera.live.settings import DriverSettings, PublishSettings
 from fish_core.settings import Declaration, declarations
 from fish_sim.settings import SimulatorSettings
 from fish_tracker.node_settings import ShowSettings
+from fishgauge.measure_options import MEASURE_SETTINGS
 from fishgauge.options import COUNT_SETTINGS
 
 _MARK = "<!-- `make docs` writes the rest of this page. To change a row, edit its declaration. -->\n"
 _HEAD = "\n| name | value | default | unit | meaning |\n|---|---|---|---|---|\n"
 _TABLES: dict[str, Mapping[str, Declaration]] = {
     "settings.md": COUNT_SETTINGS,
+    "sizing-settings.md": MEASURE_SETTINGS,
     "counter-node.md": declarations(ShowSettings),
     "driver-node.md": declarations(DriverSettings),
     "simulator.md": {

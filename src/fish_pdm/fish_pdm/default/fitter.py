@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from fish_calibration.rig import Rig
-from fish_core import landmarks
 from fish_core.arrays import Array
 from fish_core.frames import Frame
 from fish_core.pairs import Pair
 from fish_detector.detections import Detection, load_detector
-from fish_detector.tracer import Trace, retrace, trace
+from fish_detector.tracer import Trace, trace
 from fish_pdm.default import reasons
+from fish_pdm.default.edges import sharpened
+from fish_pdm.default.flanks import Exposure
 from fish_pdm.default.fusion import fuse
 from fish_pdm.default.matching import WORST_MATCH, mismatches
 from fish_pdm.default.views import View, ViewFitter, obstruction
@@ -23,7 +24,8 @@ _SHORTEST_PX = 36
 _CLICK_SD = 0.15  # in lengths
 _FARTHEST_CLICK = 3.5  # deviations
 _MOST_TRIES = 3
-_MOST_SKEW_NS = 2_000_000  # one pair shows no speed to correct a skew by
+_TIGHT = 0.03  # in lengths: a single pair is worth a second look sooner than a video's is
+_LENIENCY = 1.6  # a person vouches that these are one fish
 
 
 class DefaultFitter:
@@ -33,40 +35,47 @@ class DefaultFitter:
         self._views = ViewFitter(rig, model, settings)
 
     def fit(self, pair: Pair, clicks: Array) -> Fit | Failure:
-        if abs(pair.skew_ns) > _MOST_SKEW_NS:
-            return Failure(reasons.OUT_OF_STEP)
         view = self._view(pair, clicks)
         if isinstance(view, Failure):
             return view
-        snout, fork = view.posture.outline[[landmarks.SNOUT, landmarks.FORK]]
-        if not self._rig.trusts(snout, fork)[0]:
-            return Failure(reasons.UNTRUSTED, view.posture)
-        if view.evidence.sd * 100 > self._settings.max_error_percent:
+        if view.evidence.sd > self._settings.max_error(clicked=True):
             return Failure(reasons.IMPRECISE, view.posture)
         return Fit(view.posture, *fuse([view.evidence], self._views.solver))
 
     def _view(self, pair: Pair, clicks: Array) -> View | Failure:
         """Of the likeliest candidate that is a fish at all: a neighbour is no answer to this click."""
-        for candidates in self._candidates(pair, clicks)[:_MOST_TRIES]:
-            left, right = map(_settled, pair.frames, candidates)
-            if (
-                not (left and right)
-                or max(map(_click_miss, (left.ends, right.ends), clicks)) > _FARTHEST_CLICK
-            ):
-                continue
-            reason = obstruction(left, pair.left.size) or obstruction(right, pair.right.size)
-            return Failure(reason) if reason else self._views.fit((left, right))
+        left = self._near(pair.left, clicks[0])
+        # Most often the likeliest fish on the left is it, and the other click shows where it is on the right.
+        if left and (traced := _settled(pair.left, left[0])):
+            found = left[0]._replace(snout=traced.ends[0], fork=traced.ends[1])
+            partner = trace(pair.right, _moved(found, clicks[1] - clicks[0]), _TIGHT)
+            if isinstance(view := self._fitted(pair, clicks, traced, partner), View):
+                return view
+        for candidates in self._candidates(left, self._near(pair.right, clicks[1]), clicks)[:_MOST_TRIES]:
+            if view := self._fitted(pair, clicks, *map(_settled, pair.frames, candidates)):
+                return view
         return Failure(reasons.NO_FISH)
 
-    def _candidates(self, pair: Pair, clicks: Array) -> list[tuple[Detection, Detection]]:
-        left, right = (
-            [
-                each
-                for each in self._detector.detect(frame, _SHORTEST_PX, click)
-                if _cost(each, click) < math.inf
-            ]
-            for frame, click in zip(pair.frames, clicks, strict=True)
+    def _fitted(
+        self, pair: Pair, clicks: Array, left: Trace | None, right: Trace | None
+    ) -> View | Failure | None:
+        if not (left and right) or max(map(_click_miss, (left.ends, right.ends), clicks)) > _FARTHEST_CLICK:
+            return None
+        if reason := obstruction(left, pair.left.size, _LENIENCY) or obstruction(
+            right, pair.right.size, _LENIENCY
+        ):
+            return Failure(reason)
+        return self._views.fit((sharpened(pair.left, left), sharpened(pair.right, right)), [Exposure(pair)])
+
+    def _near(self, frame: Frame, click: Array) -> list[Detection]:
+        found = self._detector.detect(frame, _SHORTEST_PX, click)
+        return sorted(
+            (each for each in found if _cost(each, click) < math.inf), key=lambda each: _cost(each, click)
         )
+
+    def _candidates(
+        self, left: list[Detection], right: list[Detection], clicks: Array
+    ) -> list[tuple[Detection, Detection]]:
         costs = mismatches(self._rig, left, right)
         scored = [
             (costs[i, j] / 2 + _cost(left[i], clicks[0]) + _cost(right[j], clicks[1]), left[i], right[j])
@@ -80,8 +89,7 @@ class DefaultFitter:
 
 
 def _settled(frame: Frame, found: Detection) -> Trace | None:
-    traced = trace(frame, found)
-    return traced and retrace(frame, traced.ends, traced.back)
+    return trace(frame, found, _TIGHT)
 
 
 def _moved(found: Detection, step: Array) -> Detection:
@@ -94,4 +102,6 @@ def _click_miss(ends: Array, click: Array) -> float:
 
 def _cost(found: Detection, click: Array) -> float:
     miss = _click_miss(np.array(found[:2]), click)
-    return miss**2 - 3 * math.log(found.score) if miss < _FARTHEST_CLICK else math.inf
+    # A large shape is near every click, so it explains each the less.
+    unlikeliness = miss**2 - 5 * math.log(found.score) + 2 * math.log(found.length_px)
+    return unlikeliness if miss < _FARTHEST_CLICK else math.inf

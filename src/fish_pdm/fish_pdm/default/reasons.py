@@ -6,14 +6,15 @@ CUT_OFF = "cut off by the picture's edge"
 UNMATCHED = "not found in both pictures"
 OUT_OF_STEP = "cameras out of step"
 HIDDEN = "hidden by another fish"
+FAINT = "too faint"
 BAD_FIT = "outline does not fit the model"
 TURNED = "not side-on"
 TOO_FAR = "beyond the greatest range"
-UNTRUSTED = "beyond the calibration's trusted range"
-IMPRECISE = "too faint or distant to be precise"
+UNTRUSTED = "beyond the calibrated range"
+IMPRECISE = "too distant to be precise"
 INCONSISTENT = "its views disagree"
 
 IN_ORDER = (
-    NO_FISH, TOO_SMALL, CUT_OFF, UNMATCHED, OUT_OF_STEP, HIDDEN, BAD_FIT, TURNED, TOO_FAR, UNTRUSTED, IMPRECISE,
-    INCONSISTENT,
+    NO_FISH, TOO_SMALL, CUT_OFF, UNMATCHED, OUT_OF_STEP, HIDDEN, FAINT, BAD_FIT, TURNED, TOO_FAR, UNTRUSTED,
+    IMPRECISE, INCONSISTENT,
 )  # fmt: skip

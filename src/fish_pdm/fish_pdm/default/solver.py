@@ -13,13 +13,16 @@ from fish_core.sized import Posture
 from fish_detector.tracer import Trace
 from fish_pdm.default import bending
 from fish_pdm.default.body import BEND, PLACE, SHAPE, SIZE, TURN, outline_from, spine_of
+from fish_pdm.default.flanks import Flanks, gauge_flanks
 from fish_pdm.default.sights import Sights, gauge, sights_of
 from fish_pdm.shape.model import ShapeModel
 
 SHAPE_FREEDOM = 1.5  # fish differ more between farms than within a model's sample
 _ROLL_SD = 0.2  # radians from upright
 _OUTLIER = 2.5  # deviations at which a landmark counts for half
-_MOST_STEPS, _SETTLED = 25, 0.02
+_MOST_STEPS, _SETTLED = 25, 0.05
+_OUTLINE_ROWS = 2 * landmarks.COUNT * 2
+_NO_FLANKS = Flanks(np.empty(0, np.int64), np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Solution:
     values: Array
     axes: Array
     information: Array  # the inverse of the values' covariance
+    sights: Sights
     misses: Array  # (2, 26, 2) in deviations
 
     @property
@@ -44,35 +48,38 @@ class Solver:
     def __init__(self, rig: Rig, model: ShapeModel, rig_pitch: float) -> None:
         self.rig = rig
         self.profile, self.modes = np.ascontiguousarray(model.profile), model.profile_modes * SHAPE_FREEDOM
-        self._widths = np.ascontiguousarray(model.half_widths)
+        self.widths = np.ascontiguousarray(model.half_widths)
         self.prior = np.ones(SHAPE + len(self.modes))
         self.prior[:BEND] = self.prior[SIZE] = 0
         self._eyes = np.array([np.zeros(3), rig.right_position])
-        ahead = cv2.Rodrigues(np.array([-rig_pitch, 0, 0]))[0] @ (rig.rotation[2] + (0, 0, 1))
+        ahead = cv2.Rodrigues(np.array([-rig_pitch, 0.0, 0.0]))[0] @ (rig.rotation[2] + (0, 0, 1))
         self._level: Array = ahead / np.linalg.norm(ahead)
 
     def solve(self, traces: tuple[Trace, Trace]) -> Solution | None:
         """None if the two traces cannot be of one fish."""
         sights, start = sights_of(self.rig, traces), self._start(traces)
-        if sights is None or start is None:
-            return None
-        values, axes = start
-        cost, gradient, information, misses = self._linearised(values, axes, sights)
-        damping = 1e-5
+        return None if sights is None or start is None else self._descend(*start, sights, _NO_FLANKS)
+
+    def refine(self, solution: Solution, flanks: Flanks) -> Solution | None:
+        return self._descend(solution.values, solution.axes, solution.sights, flanks)
+
+    def _descend(self, values: Array, axes: Array, sights: Sights, flanks: Flanks) -> Solution | None:
+        cost, gradient, information, misses = self._linearised(values, axes, sights, flanks)
+        damping = 1e-7
         for _ in range(_MOST_STEPS):
             if not math.isfinite(cost):
                 return None
             step = np.linalg.solve(information + np.diag(damping * information.diagonal() + 1e-9), -gradient)
+            if step @ information @ step < _SETTLED:
+                break
             tried = values + step, axes @ cv2.Rodrigues(step[TURN:BEND])[0]
-            outcome = self._linearised(*tried, sights)
+            outcome = self._linearised(*tried, sights, flanks)
             if outcome[0] < cost:
                 (values, axes), (cost, gradient, information, misses) = tried, outcome
                 damping /= 5
             else:
-                damping = max(damping * 20, 1e-4)
-            if step @ information @ step < _SETTLED:
-                break
-        return Solution(values, axes, information + 1e-9 * np.eye(len(values)), misses)
+                damping = max(damping * 20, 1e-5)
+        return Solution(values, axes, information + 1e-9 * np.eye(len(values)), sights, misses)
 
     def posture(self, solution: Solution) -> Posture:
         model = (
@@ -83,10 +90,10 @@ class Solver:
             self.modes,
         )
         pixels = [
-            self.rig.project(side, outline_from(self._eyes[side], *model, self._widths)[0]) for side in (0, 1)
+            self.rig.project(side, outline_from(self._eyes[side], *model, self.widths)[0]) for side in (0, 1)
         ]
         tailward, back, across = solution.axes.T
-        midplane = outline_from(self._eyes[0], *model, 0 * self._widths)[0]
+        midplane = outline_from(self._eyes[0], *model, 0 * self.widths)[0]
         return Posture(midplane, np.array(pixels), solution.position, np.stack([-tailward, across, back], 1))
 
     def _start(self, traces: tuple[Trace, Trace]) -> tuple[Array, Array] | None:
@@ -103,18 +110,19 @@ class Solver:
         values[PLACE:TURN], values[SIZE] = points[landmarks.SNOUT] + chord / 2, math.log(length)
         return values, np.stack([tailward, back, np.cross(tailward, back)], 1)
 
-    def _linearised(self, values: Array, axes: Array, sights: Sights) -> tuple[float, Array, Array, Array]:
-        """The Cauchy cost, its gradient, its Gauss-Newton curvature, and the misses."""
-        spine = spine_of(values, bending.HEADINGS)
-        rows = np.empty((2, landmarks.COUNT, 2, len(values) + 1))
-        for side in (0, 1):
-            points, moves = outline_from(
-                self._eyes[side], values, axes, spine, self.profile, self.modes, self._widths
-            )
+    def _linearised(
+        self, values: Array, axes: Array, sights: Sights, flanks: Flanks
+    ) -> tuple[float, Array, Array, Array]:
+        """The Cauchy cost, its gradient, its Gauss-Newton curvature, and the outlines' misses."""
+        model = values, axes, spine_of(values, bending.HEADINGS), self.profile, self.modes, self.widths
+        flat = np.empty((_OUTLINE_ROWS + len(flanks.stations), len(values) + 1))
+        rows = flat[:_OUTLINE_ROWS].reshape(2, landmarks.COUNT, 2, -1)
+        for side in (1, 0):
+            points, moves = outline_from(self._eyes[side], *model)
             gauge(
                 points, moves, sights.origins[side], sights.directions[side], sights.gauges[side], rows[side]
             )
-        flat = rows.reshape(-1, len(values) + 1)
+        gauge_flanks(points, moves, values, axes, self.widths, *flanks, flat[_OUTLINE_ROWS:])
         softened = 1 + (flat[:, -1] / _OUTLIER) ** 2
         sums = (flat.T / softened) @ flat
         gradient, information = sums[-1, :-1] + self.prior * values, sums[:-1, :-1] + np.diag(self.prior)

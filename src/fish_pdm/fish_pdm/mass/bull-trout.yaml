@@ -6,4 +6,4 @@ exponents: {fork_length: 2.822465010490332}
 lengths_cm: [6.56, 60.0]
 proportions: {}
 scatter: 0.15802277700142295
-shared_error: 0.14964878182928215
+shared_error: 0.14867545486663228

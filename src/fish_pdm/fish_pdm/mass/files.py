@@ -30,6 +30,7 @@ def read_law(path: Path) -> PowerLaw:
             proportions={name: _range(ends) for name, ends in (stored.get("proportions") or {}).items()},
             scatter=float(stored["scatter"]),
             shared_error=float(stored["shared_error"]),
+            usual_depth=float(stored["usual_depth"]) if "usual_depth" in stored else None,
         )
     except OSError as error:
         raise ModelError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
@@ -45,7 +46,11 @@ def read_law(path: Path) -> PowerLaw:
 
 def write_law(law: PowerLaw, path: Path, record: Mapping[str, Any]) -> None:
     """`record` tells people how the law was fitted, and is not read back."""
-    stored = {MARK: FORMAT, **vars(law), **record}
+    stored = {
+        MARK: FORMAT,
+        **{name: value for name, value in vars(law).items() if value is not None},
+        **record,
+    }
     text = yaml.safe_dump(stored, sort_keys=False, default_flow_style=None, allow_unicode=True)
     with replacing(path) as draft:
         draft.write_text(_HEADING + text, encoding="utf-8")

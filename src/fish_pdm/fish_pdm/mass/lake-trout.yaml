@@ -6,4 +6,4 @@ exponents: {fork_length: 3.2528366908872863}
 lengths_cm: [15.040000000000001, 63.75]
 proportions: {}
 scatter: 0.12280741750936777
-shared_error: 0.14956754450240323
+shared_error: 0.1485936854152635

@@ -29,6 +29,8 @@ class PowerLaw:
     proportions: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     scatter: float
     shared_error: float
+    # Depth over length of the fish that were weighed, if the power of depth comes from other species.
+    usual_depth: float | None = None
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.exponents if name not in DIMENSIONS]:
@@ -39,6 +41,8 @@ class PowerLaw:
             raise ModelError("Each range must be two numbers above 0, the smaller first.")
         if not (0 <= self.scatter < 1 and 0 <= self.shared_error < 1):
             raise ModelError("scatter and shared_error are shares, from 0 to 1.")
+        if self.usual_depth is not None and not 0 < self.usual_depth < 1:
+            raise ModelError("usual_depth is a share of the fork length, from 0 to 1.")
         length = math.sqrt(math.prod(self.lengths_cm))
         typical = {name: length * math.sqrt(math.prod(ends)) for name, ends in self.proportions.items()}
         condition = 100 * self.grams({LENGTH: length, **typical}) / length**3

@@ -24,6 +24,10 @@ class MassModel(Protocol):
     def uses_depth(self) -> bool:
         """False if the weight follows from length alone, and so tells nothing of condition."""
 
+    @property
+    def usual_depth(self) -> float | None:
+        """If not None, `shared_error` holds only for a pen of this mean depth over length."""
+
     def weigh(self, dimensions: Dimensions) -> Estimate:
         """Kilograms, with the scatter in the standard deviation. NaN for a fish that it does not cover."""
 
@@ -32,7 +36,7 @@ MASS_MODELS: Registry[Callable[[], MassModel]] = Registry(
     "fishgauge.mass_models",
     {
         name: f"fish_pdm.mass.shipped:{name.replace('-', '_')}"
-        for name in ("salmon", "salmon-depth", "bull-trout", "lake-trout")
+        for name in ("salmon", "salmon-length", "bull-trout", "lake-trout")
     },
 )
 

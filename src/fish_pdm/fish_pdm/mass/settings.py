@@ -11,7 +11,7 @@ class MassSettings(Settings):
     mass_model: str = setting(
         "salmon",
         help="Turns sizes into weights: a file from `fishgauge fit-mass`, "
-        "or salmon, salmon-depth, bull-trout or lake-trout.",
+        "or salmon, salmon-length, bull-trout or lake-trout.",
     )
 
 
@@ -26,5 +26,5 @@ class FitMassSettings(Settings):
         unit="%",
         within=(0, 50),
         help="How much a pen's condition may differ from the sample's, as a standard deviation. "
-        "The default is that among 12 pens of one salmon stock.",
+        "The default is twice that among 12 pens of one salmon stock.",
     )

@@ -8,6 +8,6 @@ from fish_pdm.mass.files import read_law
 LAWS = Path(__file__).parent
 
 salmon = partial(read_law, LAWS / "salmon.yaml")
-salmon_depth = partial(read_law, LAWS / "salmon-depth.yaml")
+salmon_length = partial(read_law, LAWS / "salmon-length.yaml")
 bull_trout = partial(read_law, LAWS / "bull-trout.yaml")
 lake_trout = partial(read_law, LAWS / "lake-trout.yaml")

@@ -11,7 +11,7 @@ from fish_pdm.fits import Failure
 
 _MOST_VIEWS = 24
 _ENOUGH_VIEWS = 6
-_PATIENCE = 3  # failures in a row, after which only every third sighting is tried
+_LONGEST_WAIT = 5  # sightings; a fish that keeps failing is tried less and less often
 
 
 class Look(NamedTuple):
@@ -30,8 +30,8 @@ class Dossier:
     def wants(self, length_px: float) -> bool:
         """Whether a fit now would add enough. Asking counts as a sighting."""
         self._passed += 1
-        if self._failures >= _PATIENCE:
-            return self._passed >= 3
+        if self._failures:
+            return self._passed >= min(self._failures, 2 if self.looks else _LONGEST_WAIT)
         if len(self.looks) < _ENOUGH_VIEWS or length_px > 1.1 * max(look.length_px for look in self.looks):
             return True
         return self._passed >= len(self.looks) / 4
@@ -46,6 +46,13 @@ class Dossier:
         self.looks.append(Look(seen, outcome, length_px))
         if len(self.looks) > _MOST_VIEWS:
             self.looks.remove(max(self.looks, key=lambda look: look.view.evidence.sd))
+
+    def absorb(self, other: "Dossier") -> None:
+        """Take over what was learnt of the same fish under another track."""
+        times = {look.seen.time_ns for look in self.looks}
+        looks = self.looks + [look for look in other.looks if look.seen.time_ns not in times]
+        best = sorted(looks, key=lambda look: look.view.evidence.sd)[:_MOST_VIEWS]
+        self.looks = sorted(best, key=lambda look: look.seen.time_ns)
 
     def refuse(self, seen: Glimpse, reason: str, posture: Posture | None = None) -> None:
         if not self.refusal or reasons.IN_ORDER.index(reason) > reasons.IN_ORDER.index(self.refusal.reason):

@@ -14,10 +14,11 @@ from fish_pdm.sizer.dossier import Dossier
 _PLACE_SD = 0.05  # in lengths, as are the speeds
 _FIRST_SPEED, _FIRST_SPEED_SD, _SWERVE = 0.7, 0.8, 0.45
 _ACROSS = 0.6  # a fish strays less across its body than along it
-_LENGTH_SD = 0.11
+_LENGTH_SD, _SLANT_SD = 0.11, 0.2
 _WORST_LINK = 14.0
 _LONGEST_UNSEEN_S, _LONGEST_UNSEEN_NEW_S = 2.5, 0.45
-_ESTABLISHED = 3  # sightings
+_PROMISING, _SURE = 0.5, 0.75  # scores: to begin a track, and to count toward establishing it
+_ESTABLISHED = 3
 
 
 @dataclass(eq=False)
@@ -31,12 +32,16 @@ class Followed:
     place: Array
     velocity: Array
     covariance: Array
-    sightings: int = 1
+    sure_sightings: int
     dossier: Dossier = field(default_factory=Dossier)
 
     @property
     def established(self) -> bool:
-        return self.sightings >= _ESTABLISHED
+        return self.sure_sightings >= _ESTABLISHED
+
+    @property
+    def is_fish(self) -> bool:
+        return self.established or bool(self.dossier.looks)
 
     @property
     def glimpse(self) -> Glimpse:
@@ -57,28 +62,27 @@ class Followed:
         surprise = found.middle - place
         self.place, self.velocity = place + gain[0] * surprise, self.velocity + gain[1] * surprise
         self.covariance = covariance - np.outer(gain, covariance[0])
-        self.found, self.seen_ns, self.frame, self.sightings = (
-            found,
-            frame.time_ns,
-            frame.index,
-            self.sightings + 1,
-        )
+        self.found, self.seen_ns, self.frame = found, frame.time_ns, frame.index
+        self.sure_sightings += found.score > _SURE
 
 
 class Follower:
     def __init__(self) -> None:
         self.tracks: list[Followed] = []
+        self.frames = 0
         self._next_id = 1
 
     def update(self, found: list[Detection], frame: Frame) -> tuple[list[Followed], list[Followed]]:
-        """The tracks seen in this frame, one for each detection; and those that have ended."""
+        """The tracks seen in this frame, and those that have ended."""
+        self.frames += 1
         links = dict(cheapest_pairs(self._costs(found, frame.time_ns).T, _WORST_LINK))
         for index, track in links.items():
             self.tracks[track].update(found[index], frame)
         current = self._current([self.tracks[track] for track in links.values()])
         seen = [
-            self.tracks[links[i]] if i in links else self._begin(each, frame, current)
-            for i, each in enumerate(found)
+            self.tracks[links[index]] if index in links else self._begin(each, frame, current)
+            for index, each in enumerate(found)
+            if index in links or each.score > _PROMISING
         ]
         ended = [track for track in self.tracks if _is_gone(track, frame)]
         self.tracks = [track for track in dict.fromkeys(self.tracks + seen) if track not in ended]
@@ -93,12 +97,9 @@ class Follower:
             variance, axis = covariance[0, 0] + _PLACE_SD**2, complex(*(track.found.snout - track.found.fork))
             miss, change = (middles - complex(*place)) / axis, axes / axis
             unseen_s = (time_ns - track.seen_ns) / NS_PER_S
-            row[:] = (miss.real**2 + (miss.imag / _ACROSS) ** 2) / variance + math.log(
-                variance / _PLACE_SD**2
-            )
-            row += (np.log(abs(change)) ** 2 / _LENGTH_SD**2 + (np.angle(change**2) / 0.4) ** 2) / (
-                1 + unseen_s
-            )
+            misplaced = (miss.real**2 + (miss.imag / _ACROSS) ** 2) / variance
+            unlike = (np.log(abs(change)) / _LENGTH_SD) ** 2 + (np.angle(change**2) / 2 / _SLANT_SD) ** 2
+            row[:] = misplaced + math.log(variance / _PLACE_SD**2) + unlike / (1 + unseen_s)
             row += 4 * (change.real < 0) + 2 * (not track.established)
         return costs
 
@@ -119,6 +120,7 @@ class Follower:
             found.middle,
             _swimming(found) + current,
             covariance,
+            int(found.score > _SURE),
         )
 
 

@@ -19,8 +19,10 @@ from fish_pdm.fits import Failure
 from fish_pdm.mass.models import MassModel
 from fish_pdm.settings import SizeSettings
 from fish_pdm.shape.model import ShapeModel
+from fish_pdm.sizer.clarity import Clarity
 from fish_pdm.sizer.following import Followed, Follower, cheapest_pairs
-from fish_pdm.sizer.tracing import trace_both
+from fish_pdm.sizer.identity import merge_doubles
+from fish_pdm.sizer.tracing import fit_pair
 from fish_pdm.sizer.verdicts import verdict_on
 
 _LOOK_EVERY_NS = 115_000_000  # a fish swims an eighth of its length in this time
@@ -39,23 +41,29 @@ class Sizer:
         self._detector = load_detector(settings.detector)
         self._fitter = ViewFitter(rig, model, settings)
         self._follower = Follower()
+        self._clarity = Clarity()
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
         self._earlier: Pair | None = None
         self._looked_ns: int | None = None
 
     def step(self, pair: Pair) -> list[SizingStep]:
-        ended: list[Followed] = []
-        if self._looked_ns is None or pair.left.time_ns - self._looked_ns >= _LOOK_EVERY_NS:
-            self._looked_ns = pair.left.time_ns
-            shortest_px = self._settings.shortest_px(pair.left.size[0])
-            left, right = self._each(lambda frame: self._detector.detect(frame, shortest_px), pair.frames)
-            seen, ended = self._follower.update(left, pair.left)
-            chosen = self._worth_fitting(seen, right, pair, shortest_px)
-            outcomes = self._each(lambda each: self._fit(pair, *each), chosen)
-            for (track, _), outcome in zip(chosen, outcomes, strict=True):
-                self._file(track, outcome)
+        due = self._looked_ns is None or pair.left.time_ns - self._looked_ns >= _LOOK_EVERY_NS
+        ended = self._look(pair) if due else []
         self._earlier = pair
         return [self._report(pair, ended)]
+
+    def _look(self, pair: Pair) -> list[Followed]:
+        """Find, follow, match and fit. Gives the tracks that have ended."""
+        self._looked_ns, shortest_px = pair.left.time_ns, self._settings.shortest_px(pair.left.size[0])
+        left, right = self._each(lambda frame: self._detector.detect(frame, shortest_px), pair.frames)
+        seen, ended = self._follower.update(left, pair.left)
+        chosen = self._worth_fitting(seen, right, pair, shortest_px)
+        outcomes = self._each(lambda each: self._fit(pair, *each), chosen)
+        for (track, _), outcome in zip(chosen, outcomes, strict=True):
+            self._file(track, outcome)
+        merge_doubles(self._follower.tracks, pair.left.time_ns)
+        self._clarity.note(pair.left, outcomes)
+        return ended
 
     def finish(self) -> list[SizingStep]:
         ended, self._follower.tracks = self._follower.tracks, []
@@ -88,8 +96,7 @@ class Sizer:
         return chosen
 
     def _fit(self, pair: Pair, track: Followed, partner: Detection) -> View | Failure:
-        traces = trace_both(pair, self._earlier, (track.found, partner), track.velocity)
-        return traces if isinstance(traces, Failure) else self._fitter.fit(traces)
+        return fit_pair(self._fitter, pair, self._earlier, (track.found, partner), track.velocity)
 
     def _file(self, track: Followed, outcome: View | Failure) -> None:
         seen = track.glimpse
@@ -103,18 +110,21 @@ class Sizer:
         verdicts = [
             verdict_on(track.dossier, self._fitter, self._model, self._mass_model)
             for track in ended
-            if track.established or track.dossier.looks or track.frame == frame.index
+            if track.is_fish or (track.sure_sightings and self._follower.frames == 1)
         ]
         live = (
-            _live(track, frame.time_ns) for track in self._follower.tracks if track.seen_ns == self._looked_ns
+            _live(track, frame.time_ns)
+            for track in self._follower.tracks
+            if track.is_fish and track.seen_ns == self._looked_ns
         )
         return SizingStep(
             frame.index,
             frame.time_ns,
-            True,
+            not self._clarity.troubles,
             tuple(live),
             tuple(each for each in verdicts if isinstance(each, SizedFish)),
             tuple(each for each in verdicts if isinstance(each, RefusedFish)),
+            self._clarity.troubles,
         )
 
 

@@ -1,7 +1,5 @@
 """What a followed fish amounts to once it has gone: a size and a weight, or a refusal."""
 
-import math
-
 import numpy as np
 
 from fish_core import landmarks
@@ -22,7 +20,7 @@ def verdict_on(
     dossier: Dossier, fitter: ViewFitter, model: ShapeModel, mass_model: MassModel
 ) -> SizedFish | RefusedFish | None:
     if not dossier.looks:
-        return dossier.refusal
+        return None if dossier.refusal and dossier.refusal.reason == reasons.NO_FISH else dossier.refusal
     looks = [dossier.looks[each] for each in agreeing([look.view.evidence for look in dossier.looks])]
     best = min(looks, key=lambda look: look.view.evidence.sd)
     posture = best.view.posture
@@ -34,9 +32,7 @@ def verdict_on(
         return RefusedFish(best.seen, reasons.UNTRUSTED, posture)
     views = [look.view.evidence for look, is_trusted in zip(looks, trusted, strict=True) if is_trusted]
     dimensions = dimensions_of(*fuse(views, fitter.solver), model)
-    # A fish seen once has had no second opinion.
-    limit = fitter.settings.max_error_percent / 100 / (math.sqrt(2) if len(views) > 1 else 2)
-    if dimensions.fork_length.sd > limit * dimensions.fork_length.value:
+    if dimensions.fork_length.sd > fitter.settings.max_error(clicked=False) * dimensions.fork_length.value:
         return RefusedFish(best.seen, reasons.IMPRECISE, posture)
     errors = fitter.rig.length_error(snouts[trusted], forks[trusted])
     calibration_error = float(np.average(errors, weights=[view.sd**-2 for view in views]))

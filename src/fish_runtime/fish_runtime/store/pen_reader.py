@@ -69,7 +69,7 @@ class PenReader(Reader):
 
     def sample(self, sampling: str | None = None) -> Sample:
         query = f"""
-            SELECT fork_length_m, mass_kg, chance, calibration_error, timing_error, depth_m
+            SELECT fork_length_m, body_depth_m, mass_kg, chance, calibration_error, timing_error, depth_m
             FROM fish JOIN glimpses USING (source_id, track_id) WHERE {_IN_SAMPLING}"""
         rows = self._db.execute(query, {"sampling": sampling})
         return Sample(*np.fromiter(rows, np.dtype((float, len(Sample._fields)))).T)
@@ -103,10 +103,10 @@ class PenReader(Reader):
     def models(self, source_id: int | None = None) -> Models | None:
         """Those of the latest run that stored a track, of this source or of any."""
         query = """
-            SELECT calibration, mass_error, mass_uses_depth FROM models WHERE run_id = (
+            SELECT calibration, mass_error, mass_uses_depth, usual_depth FROM models WHERE run_id = (
                 SELECT run_id FROM tracks WHERE :id IS NULL OR source_id = :id ORDER BY rowid DESC)"""
         row = self._db.execute(query, {"id": source_id}).fetchone()
-        return Models(row[0], row[1], bool(row[2])) if row else None
+        return Models(row[0], row[1], bool(row[2]), row[3]) if row else None
 
     def calibrations(self) -> int:
         """How many different ones the pen's fish were measured with."""

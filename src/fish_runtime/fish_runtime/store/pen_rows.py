@@ -32,6 +32,7 @@ class Models(NamedTuple):
     calibration: str  # the rig as it was used, as the text of a rig file
     mass_error: float  # the relative standard deviation of the error that all of a pen's weights share
     mass_uses_depth: bool
+    usual_depth: float | None = None  # over the length: `mass_error` holds for a pen of such fish
 
 
 class Circumstances(NamedTuple):
@@ -62,6 +63,7 @@ class Sample(NamedTuple):
     """One value for each measured fish, NaN where there is none."""
 
     fork_length: Array
+    body_depth: Array
     mass: Array
     chance: Array
     calibration_error: Array

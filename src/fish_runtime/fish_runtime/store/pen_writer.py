@@ -75,9 +75,10 @@ class PenWriter(Writer, PenReader):
     def _site_and_run(self) -> tuple[int, int]:
         is_first, ids = self._ids is None, super()._site_and_run()
         if is_first:
-            calibration, mass_error, uses_depth = self._models
+            calibration, mass_error, uses_depth, usual_depth = self._models
             self._insert(
-                "models VALUES (?, ?, ?, ?)", (ids[1], calibration, float(mass_error), bool(uses_depth))
+                "models VALUES (?, ?, ?, ?, ?)",
+                (ids[1], calibration, float(mass_error), bool(uses_depth), usual_depth),
             )
         return ids
 

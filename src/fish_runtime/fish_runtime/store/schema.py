@@ -98,7 +98,8 @@ CREATE TABLE models (
     run_id INTEGER PRIMARY KEY REFERENCES runs,
     calibration TEXT NOT NULL,
     mass_error REAL,
-    mass_uses_depth INTEGER NOT NULL
+    mass_uses_depth INTEGER NOT NULL,
+    usual_depth REAL
 );
 CREATE TABLE setups (source_id INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE, setup TEXT NOT NULL);
 CREATE TABLE cautions (

@@ -1,12 +1,12 @@
 """Exactly where each fish is, with no need to render it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fish_core import landmarks
 from fish_core.arrays import Array
-from fish_core.sized import Glimpse
 from fish_sim.pen.scene import Pen
 from fish_sim.pen.shoal import Swimmer
 
@@ -42,15 +42,11 @@ def sightings(pen: Pen, index: int) -> list[TrueSighting]:
     return found
 
 
-def identify(pen: Pen, seen: Glimpse) -> Swimmer | None:
-    """The fish whose middle is nearest, if that is within a quarter of its length."""
-
-    def offset(sighting: TrueSighting) -> float:
-        return float(
-            np.nan_to_num(
-                np.hypot(*(sighting.middle_px - (seen.x_px, seen.y_px))) / sighting.length_px, nan=1
-            )
-        )
-
-    nearest = min(sightings(pen, seen.frame), key=offset, default=None)
-    return nearest.swimmer if nearest and offset(nearest) < 0.25 else None
+def identify(pen: Pen, index: int, middle_px: tuple[float, float]) -> Swimmer | None:
+    """The fish whose middle is nearest in that left picture, if within a quarter of its length."""
+    offsets = {
+        each.swimmer: math.dist(each.middle_px, middle_px) / each.length_px for each in sightings(pen, index)
+    }
+    return min(
+        (fish for fish in offsets if offsets[fish] < 0.25), key=lambda fish: offsets[fish], default=None
+    )

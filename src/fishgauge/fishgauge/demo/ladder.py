@@ -1,15 +1,13 @@
-"""Simulates a ladder, counts it, and prints the counts beside the truth: `python -m fishgauge.demo`."""
+"""Simulates a ladder, counts it, and prints the counts beside the truth."""
 
-import shutil
-import sys
 from pathlib import Path
 from typing import get_args
 
-from fish_core.errors import FishgaugeError
 from fish_core.results import Direction
 from fish_sim import Fish, Ladder, Look, Scenery, write_truth, write_video
 from fishgauge import count
-from fishgauge.terminal import say, warn
+from fishgauge.demo.results import emptied
+from fishgauge.terminal import say
 
 TROUT = Look()
 SHAD = Look("shad", back=(70, 65, 50), belly=(225, 225, 220), markings="plain")
@@ -47,24 +45,14 @@ LADDER = Ladder(
 )
 
 
-def main(folder: Path = Path("out", "demo")) -> int:
+def count_a_ladder(folder: Path) -> list[str]:
     say("Simulating a ladder: fish pass, school, hover on the line, turn back and drift down tail first.")
-    results = folder / "results"
-    try:
-        video = write_video(LADDER, folder / "ladder.mp4")
-        truth = LADDER.passages()
-        write_truth({video.name: truth}, folder / "truth")
-        if results.exists():
-            say(f"Replacing the last demo's results in {results}.")
-            shutil.rmtree(results)
-        say(f"Counting {video}. The first run also compiles the kernels.")
-        result = count(video, out=results, upstream=LADDER.upstream, video=True)
-    except FishgaugeError as error:
-        warn(str(error))
-        return 1
-    except OSError as error:
-        warn(f"The demo cannot write in {folder} ({error.strerror}). Run it from another folder.")
-        return 1
+    video = write_video(LADDER, folder / "ladder.mp4")
+    truth = LADDER.passages()
+    write_truth({video.name: truth}, folder / "truth")
+    results = emptied(folder / "results")
+    say(f"Counting {video}. The first run also compiles the kernels.")
+    result = count(video, out=results, upstream=LADDER.upstream, video=True)
 
     print(f"\n{'':<12}{'counted':>8}{'true':>6}")
     for direction in get_args(Direction):
@@ -74,10 +62,5 @@ def main(folder: Path = Path("out", "demo")) -> int:
     say(f"Passages and tracks are in {results}.")
     for overlay in result.videos:
         say(f"To see the fish followed, play {overlay}.")
-    for problem in result.problems:
-        warn(problem)
-    return int(bool(result.problems))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    print()
+    return result.problems

@@ -1,0 +1,52 @@
+"""`fishgauge count`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fishgauge
+from fishgauge import terminal
+from fishgauge.flags import parse_flags, with_flags
+from fishgauge.options import COUNT_SETTINGS, gather
+
+app = typer.Typer()
+
+
+@app.command()
+@with_flags(COUNT_SETTINGS)
+def count(
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT", help="Videos, ROS bags, or folders of those or of images.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings in YAML. Flags override it.")
+    ] = None,
+    video: Annotated[
+        bool, typer.Option("--video", help="Also write the footage with its tracks drawn on.")
+    ] = False,
+    show_likelihood: Annotated[
+        bool, typer.Option("--show-likelihood", help="As --video, with the likelihood map beside it.")
+    ] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Only draw roi, masks, line and upstream arrow on one frame.")
+    ] = False,
+    **flags: Any,
+) -> None:
+    """Count the fish that pass up and down in recordings.
+
+    Running it again finishes what is left, and counts nothing twice.
+    """
+    settings = parse_flags(flags, COUNT_SETTINGS)
+    if preview:
+        path = fishgauge.preview(inputs, out=out, config=config, **settings)
+        terminal.say(f"Wrote {path}. Nothing was counted.")
+        return
+    chosen, how = gather(config, settings)
+    with terminal.resumable(), terminal.progress() as progress:
+        from fishgauge.counting import count_into
+
+        result = count_into(out, inputs, chosen, how, video, show_likelihood, progress)
+    terminal.summarise(result)
+    raise typer.Exit(terminal.INCOMPLETE if result.problems else 0)

@@ -1,0 +1,147 @@
+import cv2
+import numpy as np
+import pytest
+
+from fish_core.frames import Frame
+from fish_core.landmarks import BACK, FORK
+from fish_core.pairs import Pair
+from fish_detector.tracer import Trace
+from fish_pdm.default import bending, reasons
+from fish_pdm.default.body import BEND, GIRTH, SHAPE, SIZE, TURN, outline_from, spine_of
+from fish_pdm.default.edges import sharpened
+from fish_pdm.default.fitter import DefaultFitter
+from fish_pdm.default.fusion import agreeing, evidence_of, fuse
+from fish_pdm.default.solver import Solver
+from fish_pdm.dimensions import dimensions_of
+from fish_pdm.settings import SizeSettings
+from fish_pdm.shape.files import load_shape
+from fish_sim.pen.presets import vertical_rig
+from staged_fish import RIG, clicks_on, first_pair, pen_of, swimmer, true_outline
+
+MODEL = load_shape()
+
+
+def fitted(pen, fish, pair=None, miss_px=(0, 0), **settings):
+    fitter = DefaultFitter(pen.rig, MODEL, SizeSettings(**settings))
+    return fitter.fit(pair or first_pair(pen), clicks_on(pen, fish) + miss_px)
+
+
+def sizes(fit):
+    return dimensions_of(fit.profile, fit.errors, MODEL)
+
+
+def exact_traces(pen, fish, noise=0.0, rng=None):
+    outlines = [true_outline(pen, fish, side) for side in (0, 1)]
+    outlines = [each + rng.normal(0, noise, each.shape) if noise else each for each in outlines]
+    return tuple(Trace(each, np.full((26, 2), max(noise, 0.1)), np.zeros(26)) for each in outlines)
+
+
+def test_the_derivatives_are_those_of_the_outline():
+    solver, rng = Solver(RIG, MODEL, 0), np.random.default_rng(0)
+    values = rng.normal(0, 0.7, len(solver.prior))
+    values[:BEND], values[SIZE] = (0.1, 0, 40, 0, 0, 0), -0.4
+    axes = cv2.Rodrigues(np.array([3.1, 0.0, 0.3]))[0]
+
+    def outline(change, widths):
+        turned, moved = axes @ cv2.Rodrigues(change[TURN:BEND])[0], values + change
+        spine = spine_of(moved, bending.HEADINGS)
+        return outline_from(np.zeros(3), moved, turned, spine, solver.profile, solver.modes, widths)
+
+    steps = 1e-6 * np.eye(len(values))
+    points, moves = outline(0 * steps[0], 0 * solver.widths)
+    differences = np.stack([(outline(step, 0 * solver.widths)[0] - points) / 1e-6 for step in steps], 2)
+    assert moves == pytest.approx(differences, abs=5e-4)
+    assert abs(differences[..., SHAPE:]).max() > 5e-3
+
+    values[1] = 20  # seen from above, thickness shows, across the line of sight
+    points, moves = outline(0 * steps[0], solver.widths)
+    across = np.array([0, 2, -1]) / 5**0.5
+    swelling = (outline(steps[GIRTH], solver.widths)[0] - points) / 1e-6 @ across
+    assert moves[..., GIRTH] @ across == pytest.approx(swelling, abs=0.2 * abs(swelling).max())
+
+
+@pytest.mark.parametrize(("rig", "at"), [(RIG, (0.2, 0.4, 2)), (vertical_rig(), (0, 0.1, 1.5))])
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_outlines_of_a_bent_thick_fish_give_its_straight_sizes(rig, at, seed):
+    fish = swimmer(seed, at=at, yaw_deg=[15, 160, -20][seed], amplitude=0.7)
+    solver, true = Solver(rig, MODEL, 0), fish.individual.anatomy
+
+    solution = solver.solve(exact_traces(pen_of(fish, rig=rig), fish))
+
+    found = dimensions_of(*fuse([evidence_of(solution, solver)], solver), MODEL)
+    assert found.fork_length.value == pytest.approx(true.fork_length, rel=0.004)
+    assert found.body_depth.value == pytest.approx(true.body_depth, rel=0.015)
+
+
+def test_fusing_noisy_views_shrinks_the_error_and_leaves_out_another_fish():
+    fish, other, rng = swimmer(yaw_deg=25), swimmer(1, length=0.55), np.random.default_rng(0)
+    solver = Solver(RIG, MODEL, 0)
+    traced = [exact_traces(pen_of(each), each, 1.0, rng) for each in [fish] * 12 + [other]]
+    views = [evidence_of(solver.solve(each), solver) for each in traced]
+
+    assert agreeing(views) == list(range(12))
+    one, all_twelve = (dimensions_of(*fuse(views[:n], solver), MODEL).fork_length for n in (1, 12))
+    assert all_twelve.sd < 0.7 * one.sd
+    assert all_twelve.value == pytest.approx(0.7, abs=2 * all_twelve.sd)
+
+
+def test_a_landmark_moves_to_a_lone_sharp_edge_and_not_to_one_of_two():
+    fish = swimmer(at=(0, 0, 1.2), amplitude=0)
+    true = true_outline(pen_of(fish), fish)
+    rough = Trace(true + np.array([0, 1.0]), np.full((26, 2), 2.0), np.zeros(26))
+    picture = cv2.fillPoly(
+        np.zeros((480, 768), np.uint8), [(true * 16).astype(np.int32)], 160, cv2.LINE_AA, 4
+    )
+    striped = cv2.polylines(picture.copy(), [(true + np.array([0, 4])).astype(np.int32)], True, 0, 1)
+
+    plain, unsure = (sharpened(Frame(0, 0, "grey", (each,)), rough).outline for each in (picture, striped))
+
+    assert abs(plain - true)[BACK[3:8], 1].max() < 0.5
+    assert np.array_equal(unsure[BACK[3:8]], rough.outline[BACK[3:8]])
+
+
+@pytest.mark.parametrize("length", [0.35, 0.9])
+@pytest.mark.parametrize("yaw_deg", [20, 190])
+def test_a_clicked_fish_is_sized_whichever_way_it_swims_and_however_long_it_is(length, yaw_deg):
+    fish = swimmer(4, length, (0, 0.1, 2.8 * length), yaw_deg)
+
+    found = sizes(fitted(pen_of(fish), fish, miss_px=(25, 30)))
+
+    assert found.fork_length.value == pytest.approx(length, rel=0.025)
+    assert found.body_depth.value == pytest.approx(fish.individual.anatomy.body_depth, rel=0.05)
+    assert 0.004 < found.fork_length.sd / length < 0.03
+
+
+def test_the_click_chooses_between_neighbours():
+    short, long = swimmer(1, 0.55, (0, -0.12, 2)), swimmer(2, 0.75, (0.05, 0.12, 2.1))
+    pen = pen_of(short, long)
+
+    assert [fitted(pen, each).profile[FORK, 0] for each in (short, long)] == pytest.approx(
+        [0.55, 0.75], rel=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    ("cast", "settings", "reason"),
+    [
+        ([swimmer(at=(0.8, 0, 1.8))], {}, reasons.CUT_OFF),
+        ([swimmer(1, at=(-0.2, 0, 2.3)), swimmer(2, at=(0.25, 0, 1.8), yaw_deg=180)], {}, reasons.HIDDEN),
+        ([swimmer(yaw_deg=35)], {"max_yaw_deg": 20}, reasons.TURNED),
+        ([swimmer()], {"max_range_m": 2}, reasons.TOO_FAR),
+        ([swimmer(yaw_deg=25)], {"max_error_percent": 0.5}, reasons.IMPRECISE),
+    ],
+)
+def test_a_fish_that_cannot_be_trusted_is_refused_with_the_reason(cast, settings, reason):
+    assert fitted(pen_of(*cast), cast[0], **settings).reason == reason
+
+
+def test_a_click_on_water_finds_no_fish():
+    assert fitted(pen_of(), swimmer()).reason == reasons.NO_FISH
+
+
+def test_pictures_of_two_different_fish_give_no_size():
+    ours, theirs = swimmer(1), swimmer(2, at=(0, 0.06, 2.2), length=0.6)
+
+    outcome = fitted(pen_of(ours), ours, Pair(pen_of(ours).frame(0, 0), pen_of(theirs).frame(1, 0)))
+
+    assert outcome.reason == reasons.BAD_FIT

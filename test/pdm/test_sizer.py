@@ -1,0 +1,137 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import fishgauge
+from fish_core.errors import SettingsError
+from fish_core.pairs import Pair
+from fish_pdm.default import reasons
+from fish_pdm.mass.models import load_mass
+from fish_pdm.mass.settings import MassSettings
+from fish_pdm.settings import SizeSettings
+from fish_pdm.shape.files import load_shape
+from fish_pdm.sizer.clarity import MURKY
+from fish_pdm.sizer.sizer import Sizer
+from fish_sim.pen.presets import side_by_side_rig
+from fish_sim.pen.truth import identify
+from staged_fish import pen_of, swimmer
+
+RIG = side_by_side_rig((560, 352))
+CROSSING = [
+    swimmer(1, 0.6, (0, -0.25, 1.9), 8, passing_s=1.0),
+    swimmer(2, 0.8, (0, 0.3, 2.4), 185, passing_s=1.5),
+    swimmer(3, 0.7, (0, 0.25, 2.0), -10, passing_s=2.2),
+]
+
+
+def steps_of(pairs, threads=1):
+    sizer = Sizer(SizeSettings(), RIG, load_shape(), load_mass(MassSettings()), threads)
+    return [step for pair in pairs for step in sizer.step(pair)] + sizer.finish()
+
+
+def lengths_by_fish(pen, steps):
+    """Each report's true fish and length."""
+    found = [fish for step in steps for fish in step.fish]
+    true = (identify(pen, each.seen.frame, (each.seen.x_px, each.seen.y_px)) for each in found)
+    return sorted((t.fish_id, each.dimensions.fork_length.value) for t, each in zip(true, found, strict=True))
+
+
+def assert_each_sized_once(pen, steps, cast=CROSSING):
+    ids, lengths = zip(*lengths_by_fish(pen, steps), strict=True)
+    assert list(ids) == [each.fish_id for each in cast]
+    assert lengths == pytest.approx([each.individual.anatomy.fork_length for each in cast], rel=0.025)
+
+
+def test_fish_that_cross_each_other_are_each_reported_once_whatever_the_threads():
+    pen = pen_of(*CROSSING, rig=RIG, duration_s=3.5)
+    pairs = list(pen.pairs())
+
+    alone, shared = steps_of(pairs), steps_of(pairs, threads=2)
+
+    assert_each_sized_once(pen, alone)
+    assert lengths_by_fish(pen, alone) == lengths_by_fish(pen, shared)
+    assert [step.frame for step in alone] == [*range(len(pairs)), len(pairs) - 1]
+    assert max(len(step.live) for step in alone) == 3
+    assert all(fish.views > 2 for step in alone for fish in step.fish)
+
+
+def test_a_fish_that_passes_behind_another_is_reported_once():
+    far, near = (
+        swimmer(1, 0.6, (0, 0, 2.7), passing_s=2, speed=0.6),
+        swimmer(2, 0.8, (0, 0, 1.7), 180, 0.4, 2),
+    )
+    pen = pen_of(far, near, rig=RIG, duration_s=4)
+
+    assert_each_sized_once(pen, steps_of(pen.pairs()), [far, near])
+
+
+def test_a_rig_that_moves_and_turns_gives_the_same_sizes():
+    pen = pen_of(*CROSSING, rig=RIG, duration_s=3.5, rig_speed_m_s=0.5, rig_turn_deg_s=20)
+
+    assert_each_sized_once(pen, steps_of(pen.pairs()))
+
+
+@pytest.mark.parametrize("late_s", [0.03, -0.03])
+def test_a_known_skew_is_corrected_and_would_have_been_costly(late_s):
+    pen = pen_of(CROSSING[0], rig=RIG, duration_s=1.6, fps=15, right_late_s=late_s)
+    untold = list(pen.pairs())
+    told = [
+        Pair(each.left, replace(each.right, time_ns=each.right.time_ns + round(late_s * 1e9)))
+        for each in untold
+    ]
+
+    assert_each_sized_once(pen, steps_of(told), CROSSING[:1])
+    assert abs(lengths_by_fish(pen, steps_of(untold))[0][1] / 0.6 - 1) > 0.05
+
+
+def test_a_fish_that_is_never_whole_is_refused_once():
+    pen = pen_of(swimmer(1, 0.9, (0, 0, 0.95), passing_s=0.7), rig=RIG, duration_s=1.5)
+
+    steps = steps_of(pen.pairs())
+
+    assert not any(step.fish for step in steps)
+    assert [each.reason for step in steps for each in step.refusals] == [reasons.CUT_OFF]
+
+
+def test_water_in_which_nothing_shows_is_named_and_unusable_until_a_fish_is_fitted():
+    soup = {"fading_per_m": (9, 9, 9), "wall_contrast": 0, "specks_per_m3": 0}
+    murky, clear = (pen_of(swimmer(passing_s=17), rig=RIG, fps=1, water=water) for water in (soup, {}))
+
+    steps = steps_of(
+        Pair(*((murky if n < 17 else clear).frame(side, n) for side in (0, 1))) for n in range(18)
+    )
+
+    assert [step.usable for step in steps[13:18]] == [True, True, False, False, True]
+    assert list(steps[16].troubles) == [MURKY]
+
+
+def test_the_papers_method_needs_clicks():
+    with pytest.raises(SettingsError, match="--starts"):
+        Sizer(SizeSettings(method="tillett2000"), RIG, load_shape(), load_mass(MassSettings()))
+
+
+@pytest.mark.parametrize(
+    ("scene", "clicked", "limits"),
+    [
+        ("tank", True, "--length .02 --depth .035 --shape .6 --wrong .03 --coverage .9"),
+        ("pen", True, "--length .025 --depth .05 --shape .5 --wrong .03 --coverage .75"),
+        ("tank", False, "--length .015 --depth .03 --shape .7 --mass .09 --coverage .85 --interval .12"),
+        ("pen", False, "--length .02 --depth .04 --shape .6 --mass .1 --coverage .7 --interval .12"),
+    ],
+)
+def test_rendered_reference_scenes_are_sized_within_their_limits(shared, tmp_path, scene, clicked, limits):
+    folder, rig = shared / "data/cage-scenes" / scene, tmp_path / "rig.yaml"
+    fishgauge.calibrate(folder / "boards/left", folder / "boards/right", board="chessboard:9x6:60mm", out=rig)
+
+    starts = folder / "starts.csv" if clicked else None
+    fishgauge.measure(
+        folder / "left.mp4", folder / "right.mp4", calibration=rig, starts=starts, out=tmp_path / "out"
+    )
+
+    scorer = [sys.executable, shared / "bench/score_sizes.py", folder, tmp_path / "out/fish.csv"]
+    scored = subprocess.run(
+        [*scorer, "--mean-mass=.06", "--wrong=.08", *limits.split()], capture_output=True, text=True
+    )
+    assert scored.returncode == 0, scored.stdout
