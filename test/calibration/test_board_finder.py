@@ -10,7 +10,7 @@ from fish_calibration.boards.markers import dictionary_of
 from fish_calibration.boards.spec import parse_board
 from fish_calibration.camera import Camera, Port
 from fish_core.errors import SettingsError
-from fish_sim.boards import BoardScene, Water, pose_at
+from fish_sim.boards import BoardScene, Water, pose_at, random_poses
 
 CHARUCO = "charuco:8x6:70mm:52mm:4x4_50"
 KINDS = [BOARD, CHARUCO, f"{CHARUCO}:legacy", "circles:9x6:60mm", "acircles:4x9:45mm"]
@@ -192,3 +192,19 @@ def test_a_charuco_board_is_laid_out_as_opencv_prints_it(rows, legacy):
     pixels = find_board(board, picture).pixels
 
     assert rms(pixels, 60 * board.cells + 89.5) < 0.05  # its markers are half a pixel off centre
+
+
+def test_a_charuco_board_in_the_old_pattern_is_never_bent_to_fit_the_new():
+    old, new = (parse_board(f"charuco:7x6:70mm:52mm:4x4_50{each}") for each in (":legacy", ""))
+    scene = BoardScene.of_poses(LEFT, old, random_poses(LEFT, old, 16, ranges_m=(0.7, 0.9)))
+
+    sightings = [find_board(new, frame.planes[0]) for frame in scene.camera().frames()]
+
+    assert all(each.pixels is None for each in sightings)
+    assert sum(each.instead == old for each in sightings) > 8
+
+
+@pytest.mark.parametrize("text", KINDS[-2:])
+def test_light_circles_on_dark_are_found_too(text):
+    board, picture, truth = shown(text)
+    assert rms(find_board(board, 255 - picture).pixels, truth) < 0.1

@@ -58,16 +58,18 @@ def test_varied_underwater_views_measure_the_other_sets(underwater):
         assert np.median(np.abs(errors)) < 0.005 and rig.trusts(snouts, tails).mean() > 0.9
 
 
-@pytest.mark.parametrize("name", ["70CM", "100CM", "150CM"])
+@pytest.mark.parametrize("name", ["70CM", "100CM"])
 def test_one_distance_states_an_error_that_covers_the_other_distances(underwater, name):
-    rig = solve(underwater[name], boards.UNDERWATER_SIZES, SolveSettings(max_length_error_percent=100)).result
+    rig = solve(underwater[name], boards.UNDERWATER_SIZES).result
 
     for other in underwater.keys() - {name}:
         errors, snouts, tails = boards.board_lengths(rig, underwater[other])
-        assert np.median(np.abs(errors) / rig.length_error(snouts, tails)) < 1.5
-        assert (rig.trusts(snouts, tails) & (np.abs(errors) > 0.015)).mean() < 0.05
+        assert np.median(np.abs(errors) / rig.length_error(snouts, tails)) < 1
+        assert not (rig.trusts(snouts, tails) & (np.abs(errors) > 0.015)).any()
+    assert not rig.trusts(*boards.board_lengths(rig, underwater["200CM"])[1:]).any()
 
 
-def test_far_boards_alone_are_refused_with_the_views_to_add(underwater):
+@pytest.mark.parametrize("name", ["150CM", "200CM"])
+def test_far_boards_alone_are_refused_with_the_views_to_add(underwater, name):
     with pytest.raises(CalibrationError, match=r"0\.1\d px.*tilted.*other distances"):
-        solve(underwater["200CM"], boards.UNDERWATER_SIZES)
+        solve(underwater[name], boards.UNDERWATER_SIZES)

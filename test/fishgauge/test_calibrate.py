@@ -112,23 +112,51 @@ def test_a_waved_board_calibrates_cameras_that_are_out_of_step(form, filmed, out
     assert length_error(calibration.result) < 0.002
 
 
-def test_a_long_recording_is_only_sampled(filmed, out, monkeypatch):
+@pytest.mark.parametrize("cuts", [(0, 7), (6, 0)])
+def test_videos_that_did_not_start_together_are_aligned_by_the_boards_motion(cuts, filmed, out):
+    videos = [
+        write_video(Film(each[cut:]), out.with_name(f"{cut}.mp4"))
+        for each, cut in zip(filmed, cuts, strict=True)
+    ]
+
+    result = calibrate(*videos, board=BOARD, out=out, model="pinhole")
+
+    assert f"--offset-ms {100 * (cuts[1] - cuts[0])}." in result.notes[0]
+    assert length_error(result.calibration.result) < 0.002
+    with pytest.raises(FishgaugeError, match="same moments"):
+        calibrate(*videos, board=BOARD, out=out, model="pinhole", synchronised=True)
+
+
+def test_a_long_recording_is_searched_closely_only_where_the_board_is(filmed, out, monkeypatch):
     monkeypatch.setattr("fish_calibration.boards.footage.GLANCES", 9)
-    video = write_video(Film(filmed[0]), out.with_name("left.mp4"))
+    empty = [np.full_like(filmed[0][0], 80)] * 108
+    video = write_video(Film([*filmed[0], *empty]), out.with_name("left.mp4"))
 
     result = calibrate(video, board=BOARD, out=out, model="pinhole", cameras=1)
 
-    assert result.figures["Views"] == "9 used; the board was found in 27 of the 27 pictures searched"
+    found, searched = map(int, re.search(r"in (\d+) of the (\d+)", result.figures["Views"]).groups())
+    assert found > 30 and searched - found < len(empty) / 3
 
 
-def test_a_board_that_never_stops_is_used_with_a_warning(out):
-    scene = waved_board(RIG, count=5, hold_s=0, move_s=0.4, shutter_s=0)
+@pytest.mark.parametrize("delay_ms", [0, 8])
+def test_a_board_that_never_stops_is_used_with_a_warning_and_the_cameras_delay_is_fitted(delay_ms, out):
+    scene = waved_board(RIG, count=5, hold_s=0, move_s=0.8, shutter_s=0, right_delay_s=delay_ms / 1000)
     videos = [write_video(scene.camera(side), out.with_name(f"{side}.mp4")) for side in (0, 1)]
 
     result = calibrate(*videos, board=BOARD, out=out, model="pinhole")
 
     assert any("was moving" in note for note in result.notes)
+    stated = re.search(r"exposed ([\d.]+) ms after", " ".join(result.notes))
+    assert float(stated[1] if stated else 0) == pytest.approx(delay_ms, abs=0.5)
     assert length_error(result.calibration.result) < 0.003
+
+
+def test_one_folder_of_both_cameras_images_is_not_taken_for_one_camera(pictures, out):
+    for side, folder in zip(("Left", "Right"), pictures, strict=True):
+        shutil.copy(folder / "000000.png", out.with_name(f"{side}01.png"))
+
+    with pytest.raises(FishgaugeError, match="a pattern for each"):
+        calibrate(out.parent, board=BOARD, out=out)
 
 
 def test_one_camera_is_calibrated_alone_from_images_a_table_or_a_video(pictures, views, filmed, out):

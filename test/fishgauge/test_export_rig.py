@@ -13,6 +13,7 @@ from fish_calibration.rig_file import write_rig
 from fish_camera.camera_info import Calibration
 from fish_core.errors import CalibrationError, SettingsError, StoreError
 from fishgauge.rig_export import export_rig
+from rigs import PINHOLE, PORTED
 
 OUTS = [("ros", "infos"), ("opencv", "stereo.yml"), ("opencv", "stereo.xml"), ("viame", "stereo.json")]
 
@@ -115,6 +116,12 @@ def test_an_existing_file_is_replaced_only_when_asked(export, tmp_path):
         export(rig(), "opencv", "rig.yaml", overwrite=True)
 
 
+@pytest.mark.parametrize(("format", "name"), OUTS[1:])
+def test_an_exact_export_needs_no_picture_size(export, tmp_path, format, name):
+    export(replace(rig(), left=replace(rig().left, size=None)), format, name)
+    assert read_calibration(ReadSettings(calibration=tmp_path / name)).left.focal == rig().left.focal
+
+
 def test_what_an_export_lacks_is_named(export):
     with pytest.raises(SettingsError, match=r"ends in \.json"):
         export(rig(), "viame", "stereo.yml")
@@ -133,3 +140,17 @@ def test_the_command_states_the_error(tmp_path, command):
 
     assert done.returncode == 0 and "change lengths by 0." in done.stdout
     assert sorted(path.name for path in (tmp_path / "ros").iterdir()) == ["left.yaml", "right.yaml"]
+
+
+@pytest.mark.parametrize("camera", [PINHOLE, PORTED], ids=["pinhole", "flat port"])
+def test_one_camera_is_exported_to_ros_with_the_error_stated(export, tmp_path, camera):
+    result = export(camera, "ros", "infos")
+
+    info = Calibration.read(tmp_path / "infos" / "camera.yaml")
+    points = np.array([[0.0, 0, 2], [0.5, 0.3, 2], [-0.8, 0.2, 3]])
+    seen = cv2.projectPoints(points, np.zeros(3), np.zeros(3), info.k, info.d)[0][:, 0]
+    _, worst_px = result.approximation.errors_px or (0, 1e-6)
+    assert np.linalg.norm(seen - camera.project(points), axis=1).max() < worst_px < 30
+    assert ("exactly" in str(result.approximation)) == (camera is PINHOLE)
+    with pytest.raises(SettingsError, match=r"one camera.*--format ros"):
+        export(camera, "viame", "stereo.json")

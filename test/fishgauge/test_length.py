@@ -11,6 +11,7 @@ from fish_calibration.optics import layout as places
 from fish_calibration.rig_file import write_rig
 from fish_core.errors import CalibrationError, StoreError
 from fishgauge.clicked_lengths import length
+from rigs import true_rig
 
 SWAPPED = [2, 3, 0, 1, 6, 7, 4, 5]
 
@@ -210,3 +211,11 @@ def test_the_command_matches_all_37_published_reef_lengths(tmp_path, shared, com
             [float(row[column]) for row in rows] for rows in (rows_of(tmp_path / "lengths.csv"), published)
         )
         np.testing.assert_allclose(ours, theirs, rtol=0.005)
+
+
+def test_another_rigs_points_are_not_said_to_be_swapped(shared):
+    scenes = shared / "data/cage-scenes"
+    clicks = np.loadtxt(scenes / "tank/points.csv", delimiter=",", skiprows=1)[:, 1:9]
+
+    with pytest.raises(CalibrationError, match="do not fit this calibration"):
+        measure_lengths(true_rig(scenes / "pen"), clicks)

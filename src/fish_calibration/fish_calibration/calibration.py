@@ -38,7 +38,6 @@ class Calibration:
     notes: Sequence[str] = ()
     held_out_px: Mapping[str, float] = field(default_factory=dict)  # by model, on views left out of the fit
     errors: Sequence[RangeError] = ()  # near to far; none for one camera
-    trusted_m: tuple[float, float] | None = None  # the ranges between which a typical length is trusted
 
     @property
     def cameras(self) -> tuple[Camera, ...]:

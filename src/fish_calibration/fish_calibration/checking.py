@@ -10,7 +10,7 @@ import numpy as np
 from fish_calibration.boards.settings import CheckSettings
 from fish_calibration.misfits import misses_px
 from fish_calibration.rig import Rig
-from fish_calibration.views import View
+from fish_calibration.views import View, listed
 from fish_core.arrays import Array
 from fish_core.errors import CalibrationError
 
@@ -87,7 +87,7 @@ def _check(rig: Rig, views: Sequence[View], limits: CheckSettings) -> Check:
     # A bar's clicks scatter either way, which is not the rig's fault, so only their median counts.
     is_bar = len(views[0].points) == 2
     error = float(abs(np.median(errors)) if is_bar else np.median(np.abs(errors)))
-    notes = [f"The cameras counted the points in different orders in {', '.join(reordered)}: reordered."]
+    notes = [f"The cameras counted the points in different orders in {listed(reordered)}: reordered."]
     check = Check(
         measured, error, float(np.median([each.miss_px for each in measured])), [], notes * bool(reordered)
     )

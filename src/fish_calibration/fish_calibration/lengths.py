@@ -70,6 +70,9 @@ def _measure(rig: Rig, clicks: Array, limits: LengthSettings) -> tuple[Array, li
         f"the rays miss by over {limits.max_rms_mm:g} mm": rms * 1000 > limits.max_rms_mm,
         f"the rays miss by over {limits.max_miss_px:g} px": miss_px.max(axis=1) > limits.max_miss_px,
         f"the range is over {limits.max_range_m:g} m": reach > limits.max_range_m,
+        "the calibration is trusted only from {:g} to {:g} m".format(*rig.trusted_m): rig.is_out_of_range(
+            snouts, tails
+        ),
         "the calibration cannot be trusted there": ~(error <= TRUSTED_ERROR) & (rig.deviations is not None),
         f"the precision is worse than {limits.max_precision_percent:g}% of the length": ~(
             100 * precision <= limits.max_precision_percent * length

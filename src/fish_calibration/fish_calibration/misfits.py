@@ -43,8 +43,9 @@ def check_points(rig: Rig, pixels: Array, *, size_known: bool, max_miss_px: floa
         return []
     usual = fit_px(rig, pixels)
     notes = [] if size_known else _check_size(rig, pixels, usual)
-    swapped = evidence(usual, fit_px(rig, pixels[:, :, ::-1]))
-    if swapped.sum() > 3 and np.median(swapped) > 0.5:
+    exchanged = fit_px(rig, pixels[:, :, ::-1])
+    swapped = evidence(usual, exchanged)
+    if swapped.sum() > 3 and np.median(swapped) > 0.5 and (exchanged <= max_miss_px).all(axis=1).mean() > 0.5:
         raise CalibrationError(
             "The left and right cameras look swapped: the rays meet better the other way round. Exchange the "
             "left and right columns, or calibrate again with the cameras in the other order."

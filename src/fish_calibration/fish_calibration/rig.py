@@ -28,6 +28,7 @@ class Rig:
     deviations: Array | None = None  # (k, layout.RIG_PARAMETERS): the covariance is deviations.T @ deviations
     water_index: float | None = None  # of the water that it holds for, if the user said
     water_guessed: bool = False  # the ports' index was assumed, so a change from it would mean nothing
+    trusted_m: tuple[float, float] = (0.0, np.inf)  # no length is trusted outside these ranges
 
     def __post_init__(self) -> None:
         rotation = np.array(self.rotation, dtype=np.float64).reshape(3, 3)
@@ -128,7 +129,12 @@ class Rig:
 
     def trusts(self, snouts: ArrayLike, tails: ArrayLike) -> NDArray[np.bool_]:
         """Whether the calibration holds for each length. One with no covariance is taken at its word."""
-        return (self.length_error(snouts, tails) <= TRUSTED_ERROR) | (self.deviations is None)
+        is_sure = (self.length_error(snouts, tails) <= TRUSTED_ERROR) | (self.deviations is None)
+        return is_sure & ~self.is_out_of_range(snouts, tails)
+
+    def is_out_of_range(self, snouts: ArrayLike, tails: ArrayLike) -> NDArray[np.bool_]:
+        ranges = np.linalg.norm(rows_of(snouts, 3) + rows_of(tails, 3), axis=1) / 2
+        return np.asarray((ranges < self.trusted_m[0]) | (ranges > self.trusted_m[1]))
 
     def for_pictures(self, left_size: Size, right_size: Size) -> "Rig":
         """The rig with its sizes known, or a refusal if it was calibrated at others."""

@@ -17,7 +17,7 @@ FORMAT, VERSION = "fishgauge-rig", 1
 _REMEDY = "Restore the file, or calibrate again."
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     """Puts a list of numbers on one line, and any other list's items on a line each."""
 
     def represent_sequence(
@@ -37,6 +37,7 @@ def write_rig(rig: Rig | Camera, path: Path | str) -> None:
             "right": _camera_entry(rig.right),
             "rotation": rig.rotation.tolist(),
             "translation_m": rig.translation.tolist(),
+            "trusted_m": [float(each) for each in rig.trusted_m],
             "deviations": None if rows is None else [" ".join(f"{x:.9g}" for x in row) for row in rows],
             # Last, so that a file that is cut short among the deviations lacks something.
             "water_index": rig.water_index,
@@ -57,7 +58,7 @@ def is_rig_file(path: Path | str) -> bool:
 
 def read_rig(path: Path | str) -> Rig | Camera:
     try:
-        document = yaml.safe_load(Path(path).read_bytes())
+        document = yaml.load(Path(path).read_bytes(), yaml.CSafeLoader)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise CalibrationError("is not a rig file. Make one with fishgauge calibrate.")
         if document["version"] != VERSION:
@@ -116,6 +117,7 @@ def _rig(document: dict[str, Any]) -> Rig:
         deviations = np.array([row.split() for row in rows], dtype=np.float64).reshape(
             len(rows), RIG_PARAMETERS
         )
+    near, far = map(float, document.get("trusted_m", Rig.trusted_m))
     return Rig(
         _camera(document["left"]),
         _camera(document["right"]),
@@ -124,4 +126,5 @@ def _rig(document: dict[str, Any]) -> Rig:
         deviations,
         None if water is None else float(water),
         guessed,
+        (near, far),
     )

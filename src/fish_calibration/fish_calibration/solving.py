@@ -74,6 +74,7 @@ def _remarks(calibration: Calibration, sizes: Sequence[Size]) -> list[str]:
                 f"A lens's centre is at ({camera.centre[0]:.0f}, {camera.centre[1]:.0f}), far from the "
                 f"middle of {size[0]}x{size[1]} px. Unless the pictures are cropped, check that size."
             )
+            break
     if (coverage := coverage_of(calibration.views, sizes)).lacking:
         remarks.append(f"The calibration could be better. {coverage.advice}")
     return remarks

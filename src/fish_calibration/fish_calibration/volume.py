@@ -8,6 +8,8 @@ from fish_calibration.rig import TRUSTED_ERROR, Rig
 from fish_core.arrays import Array
 
 _FISH_SHARE = 0.2  # a trial fish's length, as a share of the picture's width
+_REACHES = (4, 10)  # no length is trusted this many times nearer than the nearest board, or further off
+_RANGE_STEP = 0.05  # how finely the trusted range is found
 _RANGES_M = np.outer([0.01, 0.1, 1, 10], [1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(4)
 
 
@@ -49,17 +51,32 @@ def errors_by_range(rig: Rig, ranges: Array) -> list[RangeError]:
     ]
 
 
-def central_error(rig: Rig, nearest: float, farthest: float) -> float:
-    """The median between those ranges, over the inner half of what both cameras see."""
-    snouts, tails, _ = trial_fish(rig, np.linspace(nearest, farthest, 3), across=12)
+def central_error(rig: Rig, ranges: Array) -> float:
+    """The median at those ranges, over the inner half of what both cameras see; infinite if none."""
+    snouts, tails, _ = trial_fish(rig, ranges, across=12)
     if not len(snouts):
         return np.inf
     sides = enumerate(rig.cameras)
     places = [rig.project(side, (snouts + tails) / 2) / np.array(camera.size) for side, camera in sides]
     outward = np.abs(np.hstack(places) - 0.5).max(axis=1)
-    return float(np.median(rig.length_error(snouts, tails)[outward <= np.median(outward)]))
+    inner = outward <= np.median(outward)
+    return float(np.median(rig.length_error(snouts[inner], tails[inner])))
 
 
-def trusted_ranges(errors: list[RangeError]) -> tuple[float, float] | None:
-    trusted = [each.range_m for each in errors if each.typical <= TRUSTED_ERROR]
-    return (trusted[0], trusted[-1]) if trusted else None
+def trusted_ranges(rig: Rig, nearest: float, farthest: float) -> tuple[float, float]:
+    """From the board's ranges outward, for as long as the central error stays small enough."""
+    return (
+        _last_trusted(rig, nearest, nearest / _REACHES[0]),
+        _last_trusted(rig, farthest, farthest * _REACHES[1]),
+    )
+
+
+def _last_trusted(rig: Rig, start: float, limit: float) -> float:
+    def holds(range_m: float) -> bool:
+        return central_error(rig, np.array([range_m])) <= TRUSTED_ERROR
+
+    good, bad = (limit, limit) if holds(limit) else (start, limit)
+    while abs(np.log(good / bad)) > _RANGE_STEP:
+        middle = float(np.sqrt(good * bad))
+        good, bad = (middle, bad) if holds(middle) else (good, middle)
+    return round(bad, 2)

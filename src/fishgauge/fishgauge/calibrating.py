@@ -15,15 +15,15 @@ from fish_calibration.report.page import is_report, report_page
 from fish_calibration.rig_file import is_rig_file, write_rig
 from fish_calibration.solve_settings import SolveSettings
 from fish_calibration.solving import solve
+from fish_calibration.views import NAMED
 from fish_camera.stereo_settings import StereoSettings
 from fish_core.errors import CalibrationError, SettingsError, StoreError
 from fish_core.settings import choose
 from fish_runtime.outputs import replacing
 from fish_runtime.store.schema import explained
 from fishgauge.board_inputs import is_table, one_or_two, views_in
-from fishgauge.commands.calibrate import CALIBRATE_SETTINGS
-from fishgauge.options import AnyPath
-from fishgauge.rig_options import with_config
+from fishgauge.options import AnyPath, with_config
+from fishgauge.rig_options import CALIBRATE_SETTINGS
 
 if TYPE_CHECKING:
     from fish_calibration.boards.footage import Progress
@@ -71,6 +71,8 @@ def calibrate_views(gathered: Gathered, settings: SolveSettings, out: Path) -> C
     whole_views = [
         dropped_line(each, len(gathered.sizes)) for each in calibration.dropped if not each.corners
     ]
+    if len(whole_views) > NAMED + 1:
+        whole_views[NAMED:] = [f"Dropped {len(whole_views) - NAMED} more views, which the report lists."]
     notes = [*gathered.notes, *notes, *calibration.notes, *whole_views]
     rows = figures(calibration, gathered)
     page = report_page(calibration, f"Calibration {out.name}", rows, [*gathered.problems, *notes])
@@ -106,8 +108,8 @@ def _solved(gathered: Gathered, settings: SolveSettings) -> tuple[Calibration, l
     if not gathered.moving or len(gathered.sizes) == 1:
         return calibration, []
     return calibration, [
-        f"The board was moving in {len(gathered.moving)} of the views, as too few show it still. Unless the "
-        "cameras expose together, film it again and hold it still for a second in each pose."
+        f"The board was moving in {len(gathered.moving)} of the views, as too few show it still. A rolling "
+        "shutter bends a moving board: for the best result, hold it still for a second in each pose."
     ]
 
 

@@ -10,8 +10,7 @@ from fish_pdm.mass.settings import MassSettings
 from fish_pdm.settings import SizeSettings
 from fish_report.settings import SummarySettings
 from fish_runtime.settings import SamplingSettings, SiteSettings, ThreadSettings
-from fishgauge.options import AnyPath
-from fishgauge.rig_options import with_config
+from fishgauge.options import AnyPath, with_config
 
 
 class MeasureOptions(NamedTuple):

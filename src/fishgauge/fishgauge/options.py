@@ -1,4 +1,4 @@
-"""Gathers the settings of a count from a file and from keywords or flags. Imports stay light."""
+"""Gathers settings from a file and from keywords or flags. Imports stay light."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fish_core.errors import SettingsError
-from fish_core.settings import choose, declarations, reject_unknown
+from fish_core.settings import Declaration, choose, declarations, reject_unknown
 from fish_runtime.settings import RunSettings
 from fish_tracker.settings import CountSettings
 
@@ -16,14 +16,21 @@ Inputs = AnyPath | Iterable[AnyPath]
 COUNT_SETTINGS = declarations(CountSettings, RunSettings)
 
 
-def gather(config: AnyPath | None, given: Mapping[str, Any]) -> tuple[CountSettings, RunSettings]:
+def with_config(
+    config: AnyPath | None, given: Mapping[str, Any], known: Mapping[str, Declaration]
+) -> dict[str, Any]:
     """What is given overrides the file."""
-    reject_unknown(given, COUNT_SETTINGS)
-    if config is not None:
-        from fish_core.settings_file import read_settings
+    reject_unknown(given, known)
+    if config is None:
+        return dict(given)
+    from fish_core.settings_file import read_settings
 
-        given = {**read_settings(Path(config), COUNT_SETTINGS), **given}
-    return choose(CountSettings, given), choose(RunSettings, given)
+    return {**read_settings(Path(config), known), **given}
+
+
+def gather(config: AnyPath | None, given: Mapping[str, Any]) -> tuple[CountSettings, RunSettings]:
+    values = with_config(config, given, COUNT_SETTINGS)
+    return choose(CountSettings, values), choose(RunSettings, values)
 
 
 def listed(inputs: Inputs) -> list[AnyPath]:

@@ -19,9 +19,8 @@ from fish_core.settings import choose
 from fish_core.tables import read_table
 from fishgauge.board_inputs import is_table, one_or_two, views_in
 from fishgauge.clicked_lengths import POINT_COLUMNS
-from fishgauge.commands.check_rig import CHECK_SETTINGS
-from fishgauge.options import AnyPath
-from fishgauge.rig_options import with_config
+from fishgauge.options import AnyPath, with_config
+from fishgauge.rig_options import CHECK_SETTINGS
 
 if TYPE_CHECKING:
     from fish_calibration.boards.footage import Progress

@@ -1,15 +1,19 @@
 """Writes a calibration for another tool."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fish_calibration.camera import Camera
 from fish_calibration.export_settings import ExportSettings
-from fish_calibration.formats.approximation import Approximation, approximate
+from fish_calibration.formats.approximation import Approximation, NearestCamera, approximate, nearest_camera
+from fish_calibration.formats.camera_info import info_of
 from fish_calibration.formats.exports import EXPORTS
 from fish_calibration.read_settings import ReadSettings
-from fish_calibration.reading import Reading, open_calibration
-from fish_core.errors import StoreError
+from fish_calibration.reading import open_calibration
+from fish_calibration.rig_file import is_rig_file, read_rig
+from fish_core.errors import SettingsError, StoreError
 from fish_core.settings import choose, reject_unknown
 from fishgauge.options import AnyPath
 from fishgauge.rig_options import EXPORT_SETTINGS
@@ -18,22 +22,36 @@ from fishgauge.rig_options import EXPORT_SETTINGS
 @dataclass(frozen=True)
 class ExportResult:
     paths: list[Path]
-    approximation: Approximation  # the rig as it was written, and what that does to lengths
-    calibration: Reading
+    approximation: Approximation | NearestCamera  # as it was written, and the error that comes of that
+    source: str  # what was read, in words
+    notes: Sequence[str] = ()
 
 
 def export_rig(*, out: AnyPath, overwrite: bool = False, **settings: Any) -> ExportResult:
     """Write `calibration` in `format` (ros, opencv or viame). For ROS, `out` is a folder."""
     reject_unknown(settings, EXPORT_SETTINGS)
-    how = choose(ExportSettings, settings)
-    export = EXPORTS[how.format]
+    how, reading = choose(ExportSettings, settings), choose(ReadSettings, settings)
+    export, ranges_m, source = EXPORTS[how.format], (how.near_m, how.far_m), reading.calibration
     paths = export.paths(Path(out))
-    calibration = open_calibration(choose(ReadSettings, settings))
+    if is_rig_file(source) and isinstance(camera := read_rig(source), Camera):
+        if how.format != "ros" or reading != ReadSettings(calibration=source):
+            raise SettingsError(
+                f"{source}: holds one camera, which can be exported only as it is, with --format ros."
+            )
+        path, lone = paths[0].with_stem("camera"), nearest_camera(camera, export.lenses, ranges_m)
+        _refuse_existing([path], [source], overwrite)
+        info_of(lone.camera).write(path, "camera")
+        return ExportResult([path], lone, f"{source.name} (one camera)")
+    calibration = open_calibration(reading)
+    _refuse_existing(paths, calibration.paths, overwrite)
+    nearest = approximate(calibration.rig, export.lenses, ranges_m)
+    export.write(nearest.rig, paths)
+    return ExportResult(paths, nearest, str(calibration), calibration.notes)
+
+
+def _refuse_existing(paths: Sequence[Path], sources: Sequence[Path], overwrite: bool) -> None:
     for path in filter(Path.exists, paths):
-        if any(map(path.samefile, calibration.paths)):
+        if any(map(path.samefile, sources)):
             raise StoreError(f"{path}: is the calibration itself. Give --out another name.")
         if not overwrite:
             raise StoreError(f"{path}: exists. Give --out another name, or add --overwrite.")
-    nearest = approximate(calibration.rig, export.lenses, (how.near_m, how.far_m))
-    export.write(nearest.rig, paths)
-    return ExportResult(paths, nearest, calibration)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fish_calibration.boards.pool import Entry, Pool, pose_of
 from fish_calibration.boards.spec import Board
 from fish_calibration.camera import Size
 from fish_calibration.views import View
+from fish_core.arrays import Array
 from fish_core.errors import CalibrationError
 from fish_core.frames import NS_PER_S, Frame
 
@@ -33,7 +34,9 @@ class _Look:
     skew_s: float
     blur_px: float
     speed_px: float = math.nan  # a second; the greater of before and after
-    neighbours: int = 0  # how many of those two are known
+    motions: list[Array] = field(
+        default_factory=list
+    )  # of the last camera's pixels, for those that are known
 
 
 class ViewChooser:
@@ -69,11 +72,11 @@ class ViewChooser:
 
         look, last = self._look(frames, sightings, name) if found else None, self._last
         if look and last and not self._stills and 0 < look.time_s - last.time_s < NEIGHBOUR_S:
-            moves = np.linalg.norm(look.view.pixels - last.view.pixels, axis=2)
-            if np.isfinite(moves).any():
-                look.speed_px = float(np.sqrt(np.nanmean(moves**2))) / (look.time_s - last.time_s)
+            motion = (look.view.pixels - last.view.pixels) / (look.time_s - last.time_s)
+            if np.isfinite(motion).any():
+                look.speed_px = float(np.sqrt(np.nanmean((motion**2).sum(axis=2))))
                 last.speed_px = float(np.fmax(last.speed_px, look.speed_px))
-                look.neighbours, last.neighbours = 1, last.neighbours + 1
+                look.motions, last.motions = [motion[-1]], [*last.motions, motion[-1]]
         self.flush()
         self._last, self.is_still = look, look is not None and self._was_still(look)
         if self._stills:
@@ -91,7 +94,8 @@ class ViewChooser:
         speed_px = self.sizes[0][0] if math.isnan(look.speed_px) else look.speed_px
         # In pixels of blur: hidden corners, a slip between the cameras, and the chance of an unseen one.
         cost = look.blur_px + 2 * (1 - look.view.seen.mean()) + UNKNOWN_SKEW_S * speed_px
-        entry = Entry(look.view, cost + 0.5 * (look.neighbours < 2), pose_of(look.view, self.sizes))
+        view = replace(look.view, motion=np.mean(look.motions, axis=0)) if look.motions else look.view
+        entry = Entry(view, cost + 0.5 * (len(look.motions) < 2), pose_of(view, self.sizes))
         if self._was_still(look):
             self._still.add(entry)
         elif math.isfinite(look.speed_px) or look.skew_s < SYNCHRONISED_S:

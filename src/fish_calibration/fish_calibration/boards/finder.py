@@ -35,7 +35,12 @@ def find_board(board: Board, grey: Image) -> Sighting:
     """A board without markers must reach all four of its edges, and no further. Any thread may call this."""
     if min(grey.shape) < MIN_SIDE_PX:
         return Sighting()
-    return _find_by_markers(board, grey) if board.kind == "charuco" else _find_as_grid(board, grey)
+    if board.kind == "charuco":
+        return _find_by_markers(board, grey)
+    sighting = _find_as_grid(board, grey)
+    if board.has_circles and sighting.pixels is None and not sighting.instead:
+        return _find_as_grid(board, ~grey)  # they may be light on dark
+    return sighting
 
 
 def _find_as_grid(board: Board, grey: Image) -> Sighting:
@@ -66,11 +71,14 @@ def _uprightness(board: Board, grid: Grid, numbers: Cells) -> tuple[bool, float]
 
 def _find_by_markers(board: Board, grey: Image) -> Sighting:
     numbers, corners = markers.read_markers(board, grey)
-    if (placed := markers.place_markers(board, numbers, corners)) is None:
-        fitting = (
-            each for each in markers.near_misses(board) if markers.place_markers(each, numbers, corners)
-        )
-        return Sighting(instead=next(fitting, None))
+    placed = markers.place_markers(board, numbers, corners)
+    count = len(placed[1]) if placed else 0
+    # A bent map can put most of another board's markers where this one's belong.
+    for other in markers.near_misses(board) if count < len(numbers) else ():
+        if (theirs := markers.place_markers(other, numbers, corners)) and len(theirs[1]) > count:
+            return Sighting(instead=other)
+    if placed is None:
+        return Sighting()
     warp, middles = placed
     reach = 2 if len(middles) >= 2 * markers.MIN_MARKERS else 1  # a few place only their own squares surely
     near_marker = np.flatnonzero(np.abs(board.cells[:, None] - middles).max(axis=2).min(axis=1) < reach)

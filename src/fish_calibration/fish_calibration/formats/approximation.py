@@ -53,6 +53,32 @@ class Approximation:
         )
 
 
+@dataclass(frozen=True)
+class NearestCamera:
+    """The same for one camera alone, which gives no lengths."""
+
+    camera: Camera
+    ranges_m: tuple[float, float]
+    errors_px: tuple[float, float] | None = None  # the median and the worst; None if it is exact
+
+    def __str__(self) -> str:
+        if self.errors_px is None:
+            return "The format holds this calibration exactly."
+        return (
+            "The format cannot hold this calibration, so the nearest pinhole was fitted. From {:g} to "
+            "{:g} m, it moves points by {:.2f} px (median); {:.2f} px at worst."
+        ).format(*self.ranges_m, *self.errors_px)
+
+
+def nearest_camera(camera: Camera, lenses: Lenses, ranges_m: tuple[float, float]) -> NearestCamera:
+    if held := _as_held(camera, lenses):
+        return NearestCamera(held, ranges_m)
+    points, pixels = _sight_lines(camera, ranges_m)
+    fitted = fit_pinhole(points, pixels, known_size(camera), lenses.terms[0])[0]
+    errors = np.nan_to_num(np.linalg.norm(fitted.project(points) - pixels, axis=1), nan=np.inf)
+    return NearestCamera(fitted, ranges_m, (float(np.median(errors)), float(errors.max())))
+
+
 def known_size(camera: Camera) -> Size:
     if camera.size is None:
         raise CalibrationError("The calibration gives no picture size. Give it with --calibration-size.")
@@ -78,7 +104,6 @@ def approximate(rig: Rig, lenses: Lenses, ranges_m: tuple[float, float] = (1.0, 
 
 
 def _as_held(camera: Camera, lenses: Lenses) -> Camera | None:
-    known_size(camera)
     used = len(np.trim_zeros(np.array(camera.distortion), "b"))
     allowed = {"pinhole": lenses.terms, "fisheye": (4,) * lenses.fisheye}.get(camera.model, ())
     terms = next((count for count in allowed if count >= used), None)
@@ -89,23 +114,27 @@ def _as_held(camera: Camera, lenses: Lenses) -> Camera | None:
 
 def _fitted(rig: Rig, terms: int, ranges_m: tuple[float, float]) -> Rig:
     """Each camera may move, as the rays through a port seem to come from a point that is not the lens."""
-    fits = []
-    for side, camera in enumerate(rig.cameras):
-        pixels = pixel_grid(known_size(camera), 21)
-        origins, directions = rig.rays(side, pixels)
-        points = np.concatenate([origins + reach * directions for reach in np.geomspace(*ranges_m, 3)])
-        wanted = _in_view(rig, side, points)
-        seen = rig.in_frame_of(side, points[wanted]), np.tile(pixels, (3, 1))[wanted]
-        fits.append(fit_pinhole(*seen, known_size(camera), terms, movable=True))
-    (left, left_turn, left_place), (right, right_turn, right_place) = fits
+    (left, left_turn, left_place), (right, right_turn, right_place) = (
+        fit_pinhole(*_sight_lines(camera, ranges_m), known_size(camera), terms, movable=True)
+        for camera in rig.cameras
+    )
     rotations = [left_turn, right_turn @ rig.rotation]
     return Rig(left, right, *between(rotations, [left_place, (right_place - rig.translation) @ rig.rotation]))
 
 
-def _in_view(rig: Rig, side: int, points: Array) -> NDArray[np.bool_]:
-    own, pixels = rig.in_frame_of(side, points), rig.project(side, points)
-    ahead = own[:, 2] > np.cos(np.radians(WIDEST_DEG)) * np.linalg.norm(own, axis=1)
-    inside = (pixels >= -0.5) & (pixels <= np.subtract(known_size(rig.cameras[side]), 0.5))
+def _sight_lines(camera: Camera, ranges_m: tuple[float, float]) -> tuple[Array, Array]:
+    """Points in the camera's frame, all over its picture at three ranges, and their pixels."""
+    pixels = pixel_grid(known_size(camera), 21)
+    origins, directions = camera.rays(pixels)
+    points = np.concatenate([origins + reach * directions for reach in np.geomspace(*ranges_m, 3)])
+    wanted = _in_view(camera, points)
+    return points[wanted], np.tile(pixels, (3, 1))[wanted]
+
+
+def _in_view(camera: Camera, points: Array) -> NDArray[np.bool_]:
+    pixels = camera.project(points)
+    ahead = points[:, 2] > np.cos(np.radians(WIDEST_DEG)) * np.linalg.norm(points, axis=1)
+    inside = (pixels >= -0.5) & (pixels <= np.subtract(known_size(camera), 0.5))
     return np.asarray(ahead & inside.all(axis=1))
 
 
@@ -118,7 +147,11 @@ def _fish(rig: Rig, ranges_m: tuple[float, float], count: int = 4000) -> tuple[A
     yaw = np.radians(random.uniform(-_WORST_YAW_DEG, _WORST_YAW_DEG, (count, 1)))
     heading = np.cos(yaw) * across / np.linalg.norm(across, axis=1, keepdims=True) + np.sin(yaw) * sights
     snouts, tails = (origins + reach * (sights + half * _FISH_OVER_RANGE * heading) for half in (0.5, -0.5))
-    whole = np.all([_in_view(rig, side, end) for side in (0, 1) for end in (snouts, tails)], axis=0)
+    sides = list(enumerate(rig.cameras))
+    whole = np.all(
+        [_in_view(camera, rig.in_frame_of(side, end)) for side, camera in sides for end in (snouts, tails)],
+        axis=0,
+    )
     if whole.sum() < 20:
         raise CalibrationError(
             "The two cameras share next to no view from {:g} to {:g} m. "

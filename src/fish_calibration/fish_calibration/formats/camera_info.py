@@ -65,6 +65,12 @@ def infos_of(rig: Rig) -> tuple[Calibration, Calibration]:
     )
 
 
+def info_of(camera: Camera) -> Calibration:
+    """Of one camera alone. Give it `nearest_camera(camera, ROS, ...).camera`."""
+    k, p = camera.matrix, np.column_stack([camera.matrix, np.zeros(3)])
+    return Calibration.of(known_size(camera), _model(camera), k=k, d=camera.distortion, r=np.eye(3), p=p)
+
+
 def _lens(camera: Camera) -> tuple[Array, Array]:
     """A fisheye's rectified picture keeps what a pinhole of its focal length would see."""
     return camera.matrix, np.array(camera.distortion) if camera.model == "pinhole" else np.zeros(5)

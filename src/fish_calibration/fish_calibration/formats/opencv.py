@@ -112,11 +112,12 @@ def _model(parts: dict[str, Any], settings: ReadSettings) -> str:
 
 
 def text_of(rig: Rig, suffix: str) -> str:
-    """FileStorage, with the names of OpenCV's stereo sample. The rig is of pinholes, with sizes."""
+    """FileStorage, with the names of OpenCV's stereo sample. The rig is of pinholes."""
     storage = cv2.FileStorage(suffix, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
     storage.write("units", "mm")
     for count, camera in enumerate(rig.cameras, 1):
-        storage.write(f"image_size{count}", np.array([camera.size], np.int32))
+        if camera.size:
+            storage.write(f"image_size{count}", np.array([camera.size], np.int32))
         storage.write(f"M{count}", camera.matrix)
         storage.write(f"D{count}", np.array([camera.distortion]))
     storage.write("R", rig.rotation)

@@ -18,6 +18,8 @@ def figures(calibration: Calibration, gathered: Gathered) -> dict[str, str]:
         "Focal length": " and ".join(f"{camera.focal[0]:.1f}" for camera in calibration.cameras)
         + " px"
         + " in air" * (calibration.cameras[0].port is not None),
+        "Centre": " and ".join("({:.1f}, {:.1f})".format(*camera.centre) for camera in calibration.cameras)
+        + " px",
         "RMS": f"{calibration.rms_px:.3f} px",
     }
     if not isinstance(rig, Rig):
@@ -30,10 +32,7 @@ def figures(calibration: Calibration, gathered: Gathered) -> dict[str, str]:
         shown = (each for each in np.median(ranges) * np.array([1, 2]) if at[0] <= each <= at[-1])
         errors = (f"{percent(np.interp(each, at, typical))} at {each:.1f} m" for each in shown)
         rows["Length error"] = f"{', '.join(errors)} (one standard deviation, from the calibration alone)"
-        near_far = calibration.trusted_m
-        rows["Trusted range"] = (
-            f"{near_far[0]:.2f} to {near_far[1]:.2f} m, in most of the picture" if near_far else "none"
-        )
+        rows["Trusted range"] = "{:.2f} to {:.2f} m; less toward the picture's edges".format(*rig.trusted_m)
     else:
         rows["Length error"] = "not known for this solver; test the rig with check-rig"
     return rows

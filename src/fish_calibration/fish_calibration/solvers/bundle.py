@@ -27,7 +27,7 @@ def solve(views: Sequence[View], sizes: Sequence[Size], settings: SolveSettings)
     sightings = right_handed(gather(views, sizes, log), log)
     if sightings.flat.all() and (count := len(sightings.views)) < MIN_VIEWS:
         raise sightings.refusal(
-            f"A flat board needs at least {MIN_VIEWS} usable views, and there are {count}"
+            f"A flat board needs at least {MIN_VIEWS} usable views that differ, and there are {count}"
         )
     rough = rough_fit(sightings, _ANY_LENS, partial(first_guess, settings=settings), log)
     rough = without_bad_views(rough, log, _ROUGH_PX)

@@ -11,10 +11,11 @@ from fish_calibration.optics.rotations import rotation_of
 from fish_calibration.solvers.sightings import Mask, Sightings
 from fish_core.arrays import Array
 
-# The parameters that all views share are the rig's, then the board's faults. Each view adds its pose.
+# The parameters that all views share are the rig's, the board's faults and a delay. Each view adds its pose.
 BOW = layout.RIG_PARAMETERS  # along x, along y, and a twist
 STRETCH = BOW + 3  # of x against y, and a shear
-SHARED = STRETCH + 2
+DELAY = STRETCH + 2
+SHARED = DELAY + 1
 LOST_PX = 1e4  # the residual of a corner that cannot be projected
 
 
@@ -27,16 +28,17 @@ class Estimate:
     translation: Array
     board: Array  # how far it bows and is stretched
     modes: Array | None = None  # (views, N, 3, len(board)): how each of those moves the corners
+    delay: float = 0.0  # how much later than the left camera the right one exposes
 
     @classmethod
     def alone(cls, camera: Array, rotations: Array, positions: Array) -> "Estimate":
-        return cls(camera[None], rotations, positions, np.eye(3), np.zeros(3), np.zeros(SHARED - BOW))
+        return cls(camera[None], rotations, positions, np.eye(3), np.zeros(3), np.zeros(DELAY - BOW))
 
     @property
     def shared(self) -> Array:
         vector = np.zeros(SHARED)
         vector[: len(self.cameras) * layout.PARAMETERS] = self.cameras[:, : layout.PARAMETERS].ravel()
-        vector[layout.SHIFT :] = *self.translation, *self.board
+        vector[layout.SHIFT :] = *self.translation, *self.board, self.delay
         return vector
 
     def only(self, views: Mask) -> "Estimate":
@@ -53,8 +55,9 @@ class Estimate:
             self.positions + poses[:, 3:],
             turns[-1] @ self.rotation,
             self.translation + shared[layout.SHIFT : BOW],
-            self.board + shared[BOW:],
+            self.board + shared[BOW:DELAY],
             self.modes,
+            self.delay + shared[DELAY],
         )
 
     def residuals(self, sightings: Sightings) -> Array:
@@ -64,6 +67,7 @@ class Estimate:
         for side, camera in enumerate(self.cameras):
             there = points @ self.rotation.T + self.translation if side else points
             project(camera, rows_of(there, 3), pixels[side].reshape(-1, 2), NOT_WANTED, NOT_WANTED)
+        pixels[1:] += self.delay * sightings.motion
         residuals = sightings.pixels - pixels
         residuals[~np.isfinite(residuals)] = LOST_PX
         return residuals * sightings.seen[..., None]
@@ -87,13 +91,13 @@ class Estimate:
             blocks = [by_camera.reshape(views, count, 2, -1)[..., own]]
             index = [places[own + side * layout.PARAMETERS]]
             if side:
-                blocks += [_cross(there - self.translation, by_point), by_point]
-                index.append(places[layout.TURN : BOW])
+                blocks += [_cross(there - self.translation, by_point), by_point, sightings.motion[..., None]]
+                index += [places[layout.TURN : BOW], places[DELAY:]]
                 by_point = (by_point.reshape(-1, 3) @ self.rotation).reshape(by_point.shape)
-            if self.modes is not None and columns[BOW:].any():
+            if self.modes is not None and columns[BOW:DELAY].any():
                 on_board = (by_point.reshape(views, -1, 3) @ self.rotations).reshape(by_point.shape)
-                blocks.append((on_board @ self.modes)[..., columns[BOW:]])
-                index.append(places[BOW:][columns[BOW:]])
+                blocks.append((on_board @ self.modes)[..., columns[BOW:DELAY]])
+                index.append(places[BOW:DELAY][columns[BOW:DELAY]])
             rows = np.concatenate([*blocks, _cross(arms, by_point), by_point, residuals[side, ..., None]], -1)
             rows *= np.sqrt(weights[side])[..., None, None]
             rows = rows.reshape(views, 2 * count, -1)
@@ -134,7 +138,7 @@ def with_board_modes(estimate: Estimate, sightings: Sightings) -> Estimate:
     used = sightings.seen.any(axis=0)
     x, y = (each - (each[used].min() + each[used].max()) / 2 for each in (x, y))
     reach = max(x[used].max(), y[used].max())
-    modes = np.zeros((*sightings.points.shape, SHARED - BOW))
+    modes = np.zeros((*sightings.points.shape, DELAY - BOW))
     modes[:, :, 2, :3] = np.stack([facing * x * x, facing * y * y, x * y], axis=-1) / reach
     modes[:, :, :2, 3] = np.stack([x, -y], axis=-1)
     modes[:, :, :2, 4] = np.stack([facing * y, facing * x], axis=-1)

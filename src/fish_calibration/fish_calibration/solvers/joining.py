@@ -7,7 +7,8 @@ import numpy as np
 
 from fish_calibration.optics.rotations import nearest_rotation
 from fish_calibration.solvers.estimate import Estimate
-from fish_calibration.solvers.sightings import Log, Mask, Sightings, listed
+from fish_calibration.solvers.sightings import Log, Mask, Sightings
+from fish_calibration.views import listed
 from fish_core.arrays import Array
 
 # The rotations that take a square board onto itself. Those that turn it over count it in mirrored order.
@@ -61,7 +62,8 @@ def _consensus(left: Estimate, right: Estimate, flat: Mask) -> tuple[Array, Arra
 
 
 def _reordered(sightings: Sightings, orders: dict[int, int], log: Log) -> Sightings:
-    pixels, seen, names = sightings.pixels.copy(), sightings.seen.copy(), []
+    pixels, seen, motion = sightings.pixels.copy(), sightings.seen.copy(), sightings.motion.copy()
+    names = []
     for v, order in orders.items():
         if not order:
             continue
@@ -71,9 +73,10 @@ def _reordered(sightings: Sightings, orders: dict[int, int], log: Log) -> Sighti
         if matched.mean() > 0.8:
             pixels[1, v, : len(points)] = pixels[1, v, source]
             seen[1, v, : len(points)] = seen[1, v, source] & matched
+            motion[v, : len(points)] = motion[v, source]
             names.append(sightings.views[v].name)
     if names:
         log.notes.append(
             f"The cameras counted the corners in different orders in {listed(names)}: reordered."
         )
-    return replace(sightings, pixels=pixels, seen=seen)
+    return replace(sightings, pixels=pixels, seen=seen, motion=motion)

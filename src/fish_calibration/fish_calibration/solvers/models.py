@@ -24,7 +24,7 @@ from fish_calibration.optics.layout import (
     TILT_Y,
 )
 from fish_calibration.solve_settings import SolveSettings
-from fish_calibration.solvers.estimate import BOW, SHARED, STRETCH, Estimate
+from fish_calibration.solvers.estimate import BOW, DELAY, SHARED, STRETCH, Estimate
 from fish_core.arrays import Array
 
 # Each term's parameters, with the standard deviation about 0 that real equipment stays within.
@@ -39,7 +39,7 @@ _LENS_TERMS: dict[str, dict[int, float]] = {
 }
 _BOARD_TERMS = {
     "bowed board": dict.fromkeys(range(BOW, STRETCH), 0.02),
-    "stretched board": dict.fromkeys(range(STRETCH, SHARED), 0.005),
+    "stretched board": dict.fromkeys(range(STRETCH, DELAY), 0.005),
 }
 _EXTRAS = {
     "pinhole": ("aspect", "tangential", "k3", "prism"),
@@ -50,6 +50,7 @@ _BENDS = {K1: (2, 0.1), K2: (4, 0.02), K3: (6, 0.005)}  # each term's power, and
 _PORT_DISTANCE_M, _PORT_SPREAD_M, _PORTS_DIFFER_M = 0.02, 0.05, 0.01
 _DECENTRING = 0.002  # of a lens itself; with no port in the model, the same terms stand in for its tilt
 _CENTRE_SPREAD = 0.1  # of the picture's width
+_DELAY_S = 0.02
 _NO_FOLD = 1e4  # while solving, a fold must not hide the corners that would undo it
 
 
@@ -83,7 +84,7 @@ class Model:
         """(SHARED, free): the directions in which the shared parameters may move."""
         own = [FX, *self._lens_spreads()]
         free = [side * layout.PARAMETERS + index for side in range(cameras) for index in own]
-        free += [*(range(layout.TURN, BOW) if cameras > 1 else ()), *self._board_spreads()]
+        free += [*range(layout.TURN, BOW), DELAY] * (cameras > 1) + list(self._board_spreads())
         directions = np.eye(SHARED)
         directions[FY, FX] = directions[layout.PARAMETERS + FY, layout.PARAMETERS + FX] = 1
         return directions[:, free]
@@ -92,6 +93,7 @@ class Model:
         """Rows and targets, such that rows @ shared - targets is in standard deviations."""
         unit = np.eye(SHARED)
         beliefs = [(unit[index], 0.0, spread) for index, spread in self._board_spreads().items()]
+        beliefs.append((unit[DELAY], 0.0, _DELAY_S))
         for side, (width, height) in enumerate(sizes):
             own = unit[side * layout.PARAMETERS :]
             means = {CX: (width - 1) / 2, CY: (height - 1) / 2, DISTANCE: _PORT_DISTANCE_M}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from fish_core.arrays import Array
 from fish_core.errors import CalibrationError
 
 _FOCAL_ALLOWANCE = 5.0  # a lone camera's focal length may be this much less sure than a rig's lengths
+_NOTABLE_SLIP_PX = 0.5
 
 
 def outcome(
@@ -44,7 +46,7 @@ def outcome(
         [each.pixels for each in residuals],
         fit.model.name,
         log.dropped,
-        [*log.notes, *_board_notes(fit)],
+        [*log.notes, *_delay_notes(fit), *_board_notes(fit)],
     )
     if len(sightings.sizes) == 1:
         error = float(np.linalg.norm(deviations[:, layout.FX]) / estimate.cameras[0, layout.FX])
@@ -55,9 +57,12 @@ def outcome(
     rig = with_uncertainty(rig, deviations, disagreement(rig, others, estimate))
     nearest, farthest = board_ranges(estimate)
     errors = errors_by_range(rig, ranges_about(nearest, farthest))
-    at_best = min((each.typical for each in errors), default=np.inf)
-    _require(fit, calibration, "lengths", max(central_error(rig, nearest, farthest), at_best), limit)
-    return replace(calibration, result=rig, errors=errors, trusted_m=trusted_ranges(errors))
+    # Fish do not keep to one range, so it has to hold at two in a row.
+    at_best = min((max(near.typical, far.typical) for near, far in pairwise(errors)), default=np.inf)
+    at_boards = central_error(rig, np.linspace(nearest, farthest, 3))
+    _require(fit, calibration, "lengths", max(at_boards, at_best), limit)
+    rig = replace(rig, trusted_m=trusted_ranges(rig, nearest, farthest))
+    return replace(calibration, result=rig, errors=errors)
 
 
 def is_sound(fit: Fit) -> bool:
@@ -82,6 +87,14 @@ def _require(fit: Fit, calibration: Calibration, what: str, error: float, limit:
 def _watered(rig: Rig, settings: SolveSettings) -> Rig:
     guessed = settings.water == "unknown" and rig.left.port is not None
     return replace(rig, water_index=WATERS.get(settings.water), water_guessed=guessed)
+
+
+def _delay_notes(fit: Fit) -> list[str]:
+    delay = fit.estimate.delay
+    if np.abs(delay * fit.sightings.motion).max() < _NOTABLE_SLIP_PX:
+        return []
+    when = f"{abs(delay) * 1e3:.1f} ms {'after' if delay > 0 else 'before'}"
+    return [f"The right camera exposed {when} the left, which was allowed for."]
 
 
 def _board_notes(fit: Fit) -> list[str]:

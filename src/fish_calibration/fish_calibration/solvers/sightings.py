@@ -15,6 +15,7 @@ from fish_core.errors import CalibrationError
 
 Mask = NDArray[np.bool_]
 MIN_CORNERS = 6
+_SAME_POSE = 0.004  # of the picture's width
 _FLAT = 0.02  # a target that is thinner than this share of its width counts as a plane
 
 
@@ -35,6 +36,7 @@ class Sightings:
     flat: Mask  # (views,)
     pixels: Array  # (cameras, views, N, 2), 0 where not seen
     seen: Mask  # (cameras, views, N)
+    motion: Array  # (views, N, 2), of the right camera's pixels; 0 where not known
 
     @property
     def shown(self) -> Mask:
@@ -45,7 +47,8 @@ class Sightings:
         """Those views."""
         views = [view for view, wanted in zip(self.views, chosen, strict=True) if wanted]
         shapes = self.frames[chosen], self.points[chosen], self.flat[chosen]
-        return Sightings(views, self.sizes, *shapes, self.pixels[:, chosen], self.seen[:, chosen])
+        corners = self.pixels[:, chosen], self.seen[:, chosen], self.motion[chosen]
+        return Sightings(views, self.sizes, *shapes, *corners)
 
     def of_camera(self, side: int) -> "Sightings":
         one = slice(side, side + 1)
@@ -54,7 +57,10 @@ class Sightings:
 
     def as_views(self) -> list[View]:
         pixels = np.where(self.seen[..., None], self.pixels, np.nan)
-        return [replace(view, pixels=pixels[:, v, : len(view.points)]) for v, view in enumerate(self.views)]
+        return [
+            View(view.name, view.points, pixels[:, v, : len(view.points)])
+            for v, view in enumerate(self.views)
+        ]
 
     def refusal(self, cause: str) -> CalibrationError:
         return CalibrationError(f"{cause}. {coverage_of(self.as_views(), self.sizes).advice}")
@@ -65,14 +71,8 @@ def gather(views: Sequence[View], sizes: Sequence[Size], log: Log) -> Sightings:
     count = max((len(view.points) for view in views), default=0)
     frames, flat = np.tile(np.eye(4), (len(views), 1, 1)), np.ones(len(views), dtype=bool)
     points, pixels = np.zeros((len(views), count, 3)), np.zeros((len(sizes), len(views), count, 2))
-    seen = np.zeros(pixels.shape[:3], dtype=bool)
-    firsts: dict[bytes, View] = {}
+    seen, motion = np.zeros(pixels.shape[:3], dtype=bool), np.zeros(pixels.shape[1:])
     for v, view in enumerate(views):
-        # A repeat adds nothing, but would vouch for its twin when that is left out.
-        if (first := firsts.get(view.pixels.tobytes())) and view.seen.any():
-            log.dropped.append(Dropped(view.name, f"it repeats view {first.name}"))
-            continue
-        firsts[view.pixels.tobytes()] = view
         rows = slice(len(view.points))
         for side, found in enumerate(view.seen):
             if _spreads(view.points[found]) and _spreads(view.pixels[side, found]):
@@ -83,7 +83,24 @@ def gather(views: Sequence[View], sizes: Sequence[Size], log: Log) -> Sightings:
             frames[v], flat[v] = _frame_of(view.points[view.seen.any(axis=0)])
             points[v, rows] = np.nan_to_num(view.points @ frames[v, :3, :3].T + frames[v, :3, 3])
             pixels[:, v, rows] = np.where(seen[:, v, rows, None], view.pixels, 0)
-    return Sightings(views, sizes, frames, points, flat, pixels, seen).only(np.asarray(seen.any(axis=(0, 2))))
+        if view.motion is not None:
+            motion[v, rows] = np.nan_to_num(view.motion)
+    sightings = Sightings(views, sizes, frames, points, flat, pixels, seen, motion)
+    return _without_repeats(sightings.only(np.asarray(seen.any(axis=(0, 2)))), log)
+
+
+def _without_repeats(sightings: Sightings, log: Log) -> Sightings:
+    """Pictures of one pose share their errors, yet each would vouch for the others when they are left out."""
+    pixels, seen, views = sightings.pixels, sightings.seen, sightings.views
+    shown, kept = sightings.shown, np.zeros(len(views), dtype=bool)
+    for v, view in enumerate(views):
+        alike = np.flatnonzero(kept & (shown == shown[:, v, None]).all(axis=0))
+        moves = np.abs(pixels[:, alike] - pixels[:, v, None]).max(axis=3) / sightings.sizes[0][0]
+        stayed = ((moves < _SAME_POSE) & seen[:, v, None]).sum(axis=(0, 2))
+        twins = alike[stayed > 0.8 * seen[:, v].sum()]
+        kept[v] = not len(twins)
+        log.dropped += [Dropped(view.name, f"it repeats {views[twin].name}") for twin in twins[:1]]
+    return sightings.only(kept)
 
 
 def _spreads(points: Array) -> bool:
@@ -107,8 +124,3 @@ def medians(values: Array, seen: Mask) -> Array:
     """Over the last axis, of those that are seen; infinite where none is."""
     ordered = np.sort(np.where(seen, values, np.inf), axis=-1)
     return np.take_along_axis(ordered, seen.sum(axis=-1, keepdims=True) // 2, axis=-1)[..., 0]
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return f"view{'s' if len(names) > 1 else ''} {', '.join(names[:8])}{more}"

@@ -6,19 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from fish_calibration.boards.settings import CalibrateSettings
-from fish_calibration.solve_settings import SolveSettings
-from fish_camera.stereo_settings import StereoSettings
 from fish_core.errors import SettingsError
-from fish_core.settings import declarations
 from fishgauge import terminal
 from fishgauge.flags import parse_flags, with_flags
-
-# A board's times are always taken as given: it is held still instead.
-FOOTAGE_SETTINGS = {
-    name: each for name, each in declarations(StereoSettings).items() if name != "synchronised"
-}
-CALIBRATE_SETTINGS = {**declarations(CalibrateSettings, SolveSettings), **FOOTAGE_SETTINGS}
+from fishgauge.rig_options import CALIBRATE_SETTINGS
 
 BoardInputs = Annotated[
     list[str],

@@ -4,14 +4,10 @@ from typing import Any
 
 import typer
 
-from fish_calibration.boards.settings import CheckSettings
-from fish_calibration.read_settings import ReadSettings
-from fish_core.settings import declarations
 from fishgauge import terminal
-from fishgauge.commands.calibrate import FOOTAGE_SETTINGS, BoardInputs, Config, left_and_right, show
+from fishgauge.commands.calibrate import BoardInputs, Config, left_and_right, show
 from fishgauge.flags import parse_flags, with_flags
-
-CHECK_SETTINGS = {**declarations(ReadSettings, CheckSettings), **FOOTAGE_SETTINGS}
+from fishgauge.rig_options import CHECK_SETTINGS
 
 app = typer.Typer()
 

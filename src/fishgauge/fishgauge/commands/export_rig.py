@@ -26,7 +26,7 @@ def export_rig(
     from fishgauge import rig_export
 
     result = rig_export.export_rig(out=out, overwrite=overwrite, **parse_flags(flags, EXPORT_SETTINGS))
-    for note in result.calibration.notes:
+    for note in result.notes:
         terminal.warn(f"Note: {note}")
-    terminal.say(f"Read {result.calibration}. Wrote {' and '.join(map(str, result.paths))}.")
+    terminal.say(f"Read {result.source}. Wrote {' and '.join(map(str, result.paths))}.")
     terminal.say(str(result.approximation))
