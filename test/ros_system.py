@@ -8,6 +8,7 @@ import time
 from array import array
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import rclpy
 import yaml
@@ -23,13 +24,15 @@ from std_srvs.srv import Trigger
 from encoded import image_fields
 from fish_core.frames import NS_PER_S
 from fish_runtime.ros.conversions import header, latched
+from fish_runtime.ros.shell import PROFILE_VARIABLES
 from fish_runtime.store.reader import read_results
 from launch_files import Launch
 
 PATIENCE_S = 180  # only a failure waits this long; the first node to start compiles the kernels
 
 # However slow the machine, nothing is dropped and no camera seems silent.
-UNHURRIED = {"queue_frames": 2000, "max_lag_s": 600, "silent_after_s": 600, "warm_up_s": 2}
+PATIENT = {"queue_frames": 2000, "max_lag_s": 600, "silent_after_s": 600}
+UNHURRIED = PATIENT | {"warm_up_s": 2}
 
 
 class Process:
@@ -61,8 +64,10 @@ class RosSystem:
         self.environment.pop("DISPLAY", None)
 
     def __enter__(self):
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node("tester", enable_rosout=False)
+        profile = Path(get_package_share_directory("fish_runtime"), "config", "large_images.xml")
+        with patch.dict(os.environ, dict.fromkeys(PROFILE_VARIABLES, str(profile))):  # as a camera needs
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            self.node = rclpy.create_node("tester", enable_rosout=False)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._reports = self.listen(DiagnosticArray, "/diagnostics")
@@ -96,22 +101,34 @@ class RosSystem:
     def unhurried(self):
         """A parameter file for a launch, whose counter ends its tracks soon after the last image."""
         counter = UNHURRIED | {"silent_after_s": 5}
-        sections = {"/**/counter": counter, "/**/driver": {"speed": 3}}
-        path = self.folder / "unhurried.yaml"
-        path.write_text(yaml.safe_dump({node: {"ros__parameters": each} for node, each in sections.items()}))
+        return self.config(counter=counter, driver={"speed": 3})
+
+    def config(self, **sections):
+        """A parameter file, from each node's parameters."""
+        path = self.folder / f"config{next(self._numbers)}.yaml"
+        path.write_text(
+            yaml.safe_dump({f"/**/{node}": {"ros__parameters": each} for node, each in sections.items()})
+        )
         return path
 
-    def launch(self, **arguments):
+    def launch(self, name="ladder", **arguments):
         """With `ros2 launch` where there is one. Gives the processes to stop."""
         if find_spec("launch_ros"):
-            words = [f"{name}:={value}" for name, value in arguments.items()]
+            words = [f"{key}:={value}" for key, value in arguments.items()]
             return [
-                self._start(["ros2", "launch", "fishgauge", "ladder.launch.xml", *words], self.environment)
+                self._start(["ros2", "launch", "fishgauge", f"{name}.launch.xml", *words], self.environment)
             ]
-        path = Path(get_package_share_directory("fishgauge"), "launch", "ladder.launch.xml")
-        texts = {name: str(value) for name, value in arguments.items()}
+        path = Path(get_package_share_directory("fishgauge"), "launch", f"{name}.launch.xml")
+        texts = {key: str(value) for key, value in arguments.items()}
         launch = Launch(path, get_package_share_directory, self.environment, **texts)
         return [self._start_node(*start, launch.environment) for start in launch.starts]
+
+    def stop(self, processes):
+        """All at once, as Ctrl-C does."""
+        for process in processes:
+            process.popen.send_signal(signal.SIGINT)
+        for process in processes:
+            assert process.wait() == 0, process.log
 
     def listen(self, kind, topic, qos=1000):
         """A list that grows whenever we wait."""
@@ -139,15 +156,21 @@ class RosSystem:
             self._executor.spin_once(0.02)
         return found
 
-    def status(self, node, saying=""):
+    def status(self, node, saying="", part=""):
         """Wait for a diagnostic of this node, newer than this call, that has these words."""
         self._reports.clear()
 
         def fitting():
             found = [each for report in self._reports for each in report.status]
-            return [each for each in found if each.name.startswith(f"{node}:") and saying in each.message]
+            return [
+                each for each in found if each.name.startswith(f"{node}: {part}") and saying in each.message
+            ]
 
         return self.wait_for(fitting)[-1]
+
+    def figures(self, node, part=""):
+        """The values of the next diagnostic of this node whose name has `part`."""
+        return {each.key: each.value for each in self.status(node, part=part).values}
 
     def _start_node(self, package, executable, arguments, parameters, environment):
         for each in parameters:
@@ -178,7 +201,7 @@ class CounterNode:
         self._sent = 0
 
     def figures(self):
-        return {each.key: each.value for each in self._ros.status(self.name).values}
+        return self._ros.figures(self.name)
 
     def wait_for(self, **fields):
         """Until the latest counts have these values."""

@@ -8,7 +8,7 @@
     # depth_m: 5                     # how deep the rig hangs, if no topic says
 
     # A results folder keeps these once it holds results. To change one, choose another out:=.
-    # mass_model: salmon-depth       # or a file from fishgauge fit-mass
+    # mass_model: ours.yaml          # from fishgauge fit-mass
     # rig_pitch_deg: 20              # for a rig that looks up
 
     transport: auto                  # or raw, or compressed

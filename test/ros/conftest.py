@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 from fish_sim import Fish, Ladder
+from fish_sim.pen.presets import random_pen, side_by_side_rig
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(40 + os.getpid() % 60)
@@ -46,3 +47,10 @@ def one_fish():
     """Six seconds at 10 frames a second, in which a fish goes up and is gone."""
     ladder = Ladder([Fish(0.3, [(0.5, -0.2, 0.5), (3, 1.2, 0.5)])], 6, size=(192, 128), fps=10)
     return [frame.bgr() for frame in ladder.frames()]
+
+
+@pytest.fixture(scope="session")
+def pen():
+    """A small one, with its pairs drawn once."""
+    scene = random_pen("pen", 3, 4, side_by_side_rig((512, 320)), fps=8)
+    return scene, list(scene.pairs())

@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from fish_msgs.srv import SetCalibration
 from rcl_interfaces.msg import Log, ParameterEvent
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from sensor_msgs.srv import SetCameraInfo
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from cameras import PASSWORD, NetworkCamera, RtspCamera
@@ -120,6 +122,33 @@ def test_a_calibration_that_is_set_is_published_placed_and_kept_over_a_restart(r
     axis = np.array([turn.x, turn.y, turn.z])
     to_body = cv2.Rodrigues(axis / np.linalg.norm(axis) * 2 * np.arccos(turn.w))[0]
     assert pytest.approx(np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]])) == to_body.T  # right, down, forward
+
+
+def test_a_rig_file_is_kept_over_a_restart_but_not_past_a_newer_camera_info(ros, tmp_path):
+    video, both = (
+        write_clip(tmp_path / "both.mp4", numbered(10, width=256)),
+        [calibration(), calibration(-25)],
+    )
+    served, text = (
+        ros.listen(String, "/rig/rig_file", latched(9)),
+        "format: fishgauge-rig  # Merd \N{DEGREE SIGN}",
+    )
+    driver = ros.driver(video, split="side_by_side")
+    ros.wait_for(lambda: served)
+
+    for infos, is_taken in ((both[:1], False), ([both[0], CameraInfo()], False), (both, True)):
+        answer = ros.call(SetCalibration, "/rig/set_calibration", rig_file=text, camera_infos=infos)
+        assert answer.success == is_taken
+    ros.wait_for(lambda: len(served) == 2)
+    driver.stop()
+    ros.driver(video, split="side_by_side")
+    ros.wait_for(lambda: len(served) == 3)
+    ros.call(SetCameraInfo, "/rig/left/set_camera_info", camera_info=both[0])
+    ros.wait_for(lambda: len(served) == 4)
+
+    assert [each.data for each in served] == ["", text, text, ""]
+    assert [path.read_text() for path in tmp_path.rglob("rig_rig.*")] == [text]
+    assert not list(tmp_path.rglob("rig_rig.yaml"))
 
 
 def test_a_calibration_for_another_size_is_named_and_not_published(ros, tmp_path):

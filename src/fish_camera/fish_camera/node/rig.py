@@ -2,10 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
 from functools import partial
-from heapq import merge
 
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rosgraph_msgs.msg import Clock
@@ -15,9 +14,9 @@ from fish_camera.camera_info import Calibration, pose_of_right
 from fish_camera.live.feeds import Feed, Start
 from fish_camera.live.pictures import pictures_in
 from fish_camera.live.settings import PublishSettings
+from fish_camera.node.abreast import Abreast
 from fish_camera.node.calibrations import Calibrations, Served
 from fish_camera.node.camera import Camera
-from fish_core.frames import Frame
 from fish_runtime.health import Health, Recent
 from fish_runtime.ros.conversions import header, latched
 from fish_runtime.ros.diagnostics import Diagnostics
@@ -45,6 +44,7 @@ class Rig:
         self._calibrations = Calibrations(shell, self._cameras, name, settings.rig_url, served)
         self._sides, self._rates = sides, [Recent() for _ in feeds]
         self._is_waiting = all(feed.can_wait for feed in feeds)
+        self._abreast = Abreast(len(feeds)) if self._is_waiting else None
         self._stop = threading.Event()
 
         keeps_time = node.get_parameter("use_sim_time").value and feeds[0].has_own_time
@@ -63,34 +63,24 @@ class Rig:
                 give_up_s = time.monotonic() + OTHER_CAMERA_S
             self._is_waiting = not all(heard) and time.monotonic() < give_up_s
         start = Start(time.monotonic_ns(), shell.now_ns())
-        places = range(len(self._feeds))
-        # Two recordings share a thread, so that they stay in step however late they play.
-        groups = [places] if all(feed.can_wait for feed in self._feeds) else [[each] for each in places]
-        workers = [shell.start(partial(self._pump, group, start)) for group in groups]
+        workers = [shell.start(partial(self._pump, place, start)) for place in range(len(self._feeds))]
         try:
             shell.spin(*workers)
         finally:
             self._stop.set()
             wait(workers, timeout=2)
 
-    def _pump(self, places: Sequence[int], start: Start) -> None:
-        unheard = {place for place in places if self._feeds[place].can_wait}
-        for *_, place, frame in merge(*(self._in_order(place, start) for place in places)):
+    def _pump(self, place: int, start: Start) -> None:
+        feed = self._feeds[place]
+        frames = feed.frames(start, self._stop)
+        for number, frame in enumerate(self._abreast.keep(place, frames) if self._abreast else frames):
             if self._clock is not None and place == 0:
                 self._clock.publish(Clock(clock=header(frame.time_ns, "").stamp))
             for offset, picture in enumerate(pictures_in(frame, self._settings.split)):
                 self._cameras[place + offset].publish(picture, frame.time_ns)
-                if place in unheard:  # a subscriber that we know of may not yet know of us
+                if feed.can_wait and not number:  # a subscriber that we know of may not yet know of us
                     self._cameras[place + offset].wait_for_receipt()
-            unheard.discard(place)
             self._rates[place].add()
-
-    def _in_order(self, place: int, start: Start) -> Iterator[tuple[int, int, int, Frame]]:
-        """Each frame behind its lap, its time and its camera. A looped bag's times begin again."""
-        lap = last_ns = 0
-        for frame in self._feeds[place].frames(start, self._stop):
-            lap, last_ns = lap + (frame.time_ns < last_ns), frame.time_ns
-            yield lap, last_ns, place, frame
 
     def _place_cameras(self) -> None:
         """Again whenever a calibration is set, since that moves the right camera."""

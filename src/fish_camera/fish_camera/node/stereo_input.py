@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from fish_camera.node.inputs import CameraInput, Offer, Refuse
+from fish_camera.node.laps import Laps
 from fish_camera.pairing import NS_PER_MS, SIDES, Pairer
 from fish_camera.stereo_settings import PairingSettings
 from fish_core.errors import SettingsError
@@ -30,6 +31,7 @@ class StereoInput:
         if self.topic == self.cameras[1].topic:
             raise SettingsError(f"{self.topic} is given for both cameras. Give each camera's own topic.")
         self._pairer, self._lost, self._silent_after_s = Pairer(pairing), [0, 0], settings.silent_after_s
+        self._laps = Laps()
 
     @property
     def is_shared(self) -> bool:
@@ -68,9 +70,10 @@ class StereoInput:
     ) -> None:
         self.frame_id = self.cameras[0].frame_id
         self._lost[side] += lost
-        for pair in self._pairer.push(side, _Undecoded(0, time_ns, "grey", (), decode)):
-            offer(pair.left.time_ns, partial(_decoded, pair), max(self._lost))
-            self._lost = [0, 0]
+        for turn in self._laps.push(side, _Undecoded(0, time_ns, "grey", (), decode)):
+            for pair in self._pairer.push(*turn):
+                offer(pair.left.time_ns, partial(_decoded, pair), max(self._lost))
+                self._lost = [0, 0]
 
 
 def _decoded(pair: Pair, number: int, _: int) -> Pair:

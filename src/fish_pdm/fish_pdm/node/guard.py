@@ -15,6 +15,7 @@ from fish_pdm.alignment import AlignmentWatch
 from fish_pdm.alignment.aligning import DECLARE, USUAL_SPEED_M_S
 
 AT_FAULT = "cameras at fault"
+SETTLING_NS = 5 * NS_PER_S  # the first verdict is rough, and passes faults that the next few find
 LONGEST_HOLD_NS = 30 * NS_PER_S
 REWORD_EVERY_NS = 20 * NS_PER_S  # a fault's figures waver, and each new wording is logged
 UNCHECKED = f"Too little was seen to move to tell whether the cameras are in step. {DECLARE}"
@@ -27,7 +28,12 @@ class RigCheck:
         self.troubles: Mapping[str, str] = {}
         self.has_checked = False
         self._rig, self._settings, self._watch = rig, settings, AlignmentWatch(rig, settings)
-        self._last_ns = self._period_ns = self._worded_ns = 0
+        self._last_ns: int | None = None
+        self._period_ns = self._worded_ns = self._checked_for_ns = 0
+
+    @property
+    def is_settled(self) -> bool:
+        return self._checked_for_ns >= SETTLING_NS
 
     @property
     def forbids_sizing(self) -> bool:
@@ -44,8 +50,9 @@ class RigCheck:
         time_ns, troubles = pair.left.time_ns, self._watch.push(pair)
         if troubles.keys() != self.troubles.keys() or abs(time_ns - self._worded_ns) > REWORD_EVERY_NS:
             self.troubles, self._worded_ns = troubles, time_ns
-        if self._last_ns and time_ns > self._last_ns:
+        if self._last_ns is not None and time_ns > self._last_ns:
             self._period_ns = min(time_ns - self._last_ns, self._period_ns or NS_PER_S)
+            self._checked_for_ns += self._period_ns * self.has_checked
         self._last_ns, self.has_checked = time_ns, self.has_checked or self._watch.has_checked
 
 
@@ -77,7 +84,7 @@ class Guarded:
         spoilt = [RefusedFish(each.seen, AT_FAULT) for each in fish if each.seen.track_id <= self._spoilt_id]
         fish = [each for each in fish if each.seen.track_id > self._spoilt_id]
         is_overdue = is_last or any(step.time_ns - each.seen.time_ns > LONGEST_HOLD_NS for each in fish)
-        self._held, fish = ([], fish) if check.has_checked or is_overdue else (fish, [])
+        self._held, fish = ([], fish) if check.is_settled or is_overdue else (fish, [])
         if fish and check.timing_error:
             troubles["unchecked cameras"] = UNCHECKED
         self._note_timing_error(check.timing_error)

@@ -42,9 +42,8 @@ class LivePen:
         run = pen_run(
             self.sizing.as_text() | weighing.as_text(), versions(version("fish_pdm")), settings.site
         )
-        self.writer = _Writer(
-            db, settings.out, run, Models("", self._mass.shared_error, self._mass.uses_depth)
-        )
+        models = Models("", self._mass.shared_error, self._mass.uses_depth, self._mass.usual_depth)
+        self.writer = _Writer(db, settings.out, run, models)
         # Stamps count from 1970, so one source serves the rig through every restart.
         self.live = LiveSizing(self.writer, name, PenJob(self._pipeline, self._chances), 0, settings.depth_m)
 

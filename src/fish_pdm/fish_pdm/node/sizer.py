@@ -81,7 +81,7 @@ class SizerNode:
         try:
             rig = self._rigs.rig_for((pair.left.size, pair.right.size))
         except CalibrationError as error:
-            raise SourceError(str(error)) from error
+            raise SourceError("it fits no calibration. This is downtime.") from error
         if rig is not self._pen.rig:
             self._on_steps(None, self._pen.live.pause())
             self._pen.use(rig)
@@ -117,17 +117,17 @@ class SizerNode:
             self._on_steps(None, [])
             answer.set_result(message)
 
-        self._watch.between(act_and_tell).add_done_callback(
-            lambda done: done.exception() and answer.set_exception(done.exception())
-        )
+        def pass_on_failure(done: Future[None]) -> None:
+            if error := done.exception():
+                answer.set_exception(error)
+
+        self._watch.between(act_and_tell).add_done_callback(pass_on_failure)
         return answer
 
     def _health(self) -> dict[str, Health]:
         health, check, calibration = health_of(self._watch, self._cameras), self._pen.check, self._rigs.health
-        if self._watch.state == "measuring" and check and check.forbids_sizing:
+        if check and check.forbids_sizing and any(line in health.message for line in check.troubles.values()):
             health = Health("ERROR", f"No sizes are given. {health.message}", health.values)
-        elif calibration.level == "ERROR" and health.message.startswith("Cannot read"):
-            health = health._replace(message="The images fit no calibration. This is downtime.")
         checked = {"checked_against_pictures": bool(check and check.has_checked)}
         return {
             self._cameras.topic: health,

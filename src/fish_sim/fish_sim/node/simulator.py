@@ -35,12 +35,10 @@ def _simulate(shell: Shell) -> None:
     except ValueError as error:
         raise SettingsError(str(error)) from error
     feeds = [Playback(f"simulated {chosen.scene}", frames, chosen.speed) for frames in cameras]
-    rig = Rig(
-        shell, chosen, feeds, served=optics and (text_of(optics), nearest_infos(optics)[0]), is_simulated=True
-    )
-    if shell.spin_until(
-        shell.start(lambda: next(iter(cameras[0]()), None))
-    ):  # the kernels, before the clock runs
+    served = (text_of(optics), nearest_infos(optics)[0]) if optics else None
+    rig = Rig(shell, chosen, feeds, served, is_simulated=True)
+    compiling = shell.start(lambda: next(iter(cameras[0]()), None))  # or the first frames would be late
+    if shell.spin_until(compiling):
         rig.run()
 
 

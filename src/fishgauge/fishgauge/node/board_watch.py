@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from fish_calibration.boards.choosing import ViewChooser
 from fish_calibration.boards.finder import Sighting
@@ -63,7 +64,7 @@ class BoardWatch:
         with self._choosing:
             self._chooser, self._coverage, self._doubt = ViewChooser(self._chooser.board), None, None
 
-    def gathered(self) -> Gathered:
+    def gathered(self, synchronised: bool) -> Gathered:
         """The views so far. Raises `CalibrationError` if there are none, or the board is another."""
         with self._choosing:
             chooser = self._chooser
@@ -77,7 +78,10 @@ class BoardWatch:
                 )
             tally = f"the board was found in {chooser.found} of the {chooser.looks} images searched"
             hints = ["Hold the board still for a second in each pose."] if chooser.slipped else []
-            views, moving = chooser.views(), chooser.moving_views()
+            views, moving = (  # with no motion to go by, the solver fits no delay between the cameras
+                [replace(view, motion=None) if synchronised else view for view in each]
+                for each in (chooser.views(), chooser.moving_views())
+            )
             return Gathered(views, chooser.sizes, chooser.board.described(), tally, moving, hints=hints)
 
     def health(self, silence: Callable[[], str]) -> Health:

@@ -136,7 +136,8 @@ class CalibratorNode:
 
     def _solve(self) -> str:
         self._draft = None
-        self._draft = drafts.draft(self._watch.gathered(), self._settings, self._settings.out, self._folder)
+        gathered = self._watch.gathered(self._settings.synchronised)
+        self._draft = drafts.draft(gathered, self._settings, self._settings.out, self._folder)
         return f"{drafts.in_words(self._draft)} Nothing is saved yet. Its report is {self._draft.report}"
 
     def _save(self) -> str:
