@@ -40,7 +40,7 @@ def measured(pen: Pen, folder: Path) -> list[dict]:
 
 
 def errors_of(pen: Pen, fish: list[dict]) -> list[dict[str, float]]:
-    """For the first row of each true fish, each dimension's relative error, and the length's in deviations."""
+    """For each true fish's first row, each dimension's relative error, and the length's in deviations."""
     model, errors = load_shape(), {}
     for row in fish:
         if swimmer := identify(pen, row["frame"], (row["x_px"], row["y_px"])):
@@ -81,7 +81,9 @@ def main() -> None:
     print(f"\nMean error of each distance, over {len(pooled)} fish:\n")
     names = [name for name in pooled[0] if "_to_" in name]
     cells = [[f"`{name}`", f"{np.mean([abs(each[name]) for each in pooled]):.1%}"] for name in names]
-    print_table([["distance", "error"] * 3, *(sum(cells[row::7], []) for row in range(7))])
+    print_table(
+        [["distance", "error"] * 3, *([cell for pair in cells[row::7] for cell in pair] for row in range(7))]
+    )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ python training/pen/scenes.py out/training/pen --count 20000
 
 import argparse
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -68,7 +69,7 @@ class Studio:
         length_px = between(rng, *lengths)
         focal = max(between(rng, 350, 1100), 1.3 * length_px)
         distance = focal * FISH_M / length_px
-        glaring = not gaudy and rng.random() < 0.35  # a crowded pen in sunshine
+        glaring = not gaudy and rng.random() < 0.4  # a crowded pen in sunshine
         view, water = self._viewpoint(focal), self._water(distance, glaring)
         painter = Painter(view, water)
         if gaudy or (not glaring and rng.random() < 0.5):
@@ -110,6 +111,14 @@ class Studio:
     def _individual(self, gaudy: bool) -> Individual:
         rng = self.rng
         anatomy = random_fish(rng, FISH_M) if gaudy else random_salmonid(rng, FISH_M, rng.uniform(1, 2))
+        if not gaudy and rng.random() < 0.25:  # young and wild salmon are leaner than a harvest's
+            lean = rng.uniform(0.75, 0.95)
+            anatomy = replace(
+                anatomy,
+                back=anatomy.back * lean,
+                belly=anatomy.belly * lean,
+                half_width=anatomy.half_width * lean**2,
+            )
         return Individual(anatomy, int(rng.integers(2**31)), gaudy and rng.random() < 0.85)
 
     def _wall(self) -> np.ndarray:

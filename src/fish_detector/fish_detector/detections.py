@@ -63,7 +63,7 @@ def distinct(found: Iterable[Detection]) -> list[Detection]:
 
 
 def _same_fish(one: Detection, other: Detection) -> bool:
-    """Fish swim side by side far closer than nose to tail, so a step across counts for more than one along."""
+    """Fish swim side by side far closer than nose to tail, so a step across counts for more."""
     axis = complex(*(other.fork - other.snout))
     ends = sorted((complex(*(end - other.snout)) / axis for end in one[:2]), key=lambda end: end.real)
     return all(

@@ -46,7 +46,7 @@ class Pyramid:
         scales = np.array([[source.shape[1] / self.size[0]], [source.shape[0] / self.size[1]]])
         matrix = to_frame * scales
         matrix[:, 2:] += (scales - 1) / 2
-        # Only the part that is needed becomes floats, which keep the faint shades that bytes would round away.
+        # Only the needed part becomes floats, which keep the faint shades that bytes would round away.
         corners = matrix @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
         last = np.array(source.shape[::-1]) - 1
         low, high = (

@@ -1,6 +1,6 @@
 """Ranges to points on the flank, from matching its spots and creases between the two pictures.
 
-An outline says little about range where it runs along the baseline, and a turned fish's length rests on range.
+An outline that runs along the baseline says little of range, on which a turned fish's length rests.
 """
 
 import math
@@ -41,7 +41,7 @@ class Flanks(NamedTuple):
 
 
 def flanks_of(rig: Rig, exposures: Sequence[Exposure], pixels: Array, parallax: Array) -> Flanks:
-    """`pixels` are a fit's two outlines, and `parallax` how far its thickness shifts the flank between them."""
+    """`pixels` are a fit's two outlines, and `parallax` how far thickness shifts the flank between them."""
     found = np.array([_ranges(rig, each.pair, pixels + each.lags_px, parallax) for each in exposures])
     weights = np.array([each.weight for each in exposures])
     ranges, sds = 1 / (weights @ (1 / found[:, 0])), weights @ found[:, 1]  # disparity goes as 1 / range
@@ -62,7 +62,7 @@ def _ranges(rig: Rig, pair: Pair, pixels: Array, parallax: Array) -> tuple[Array
 
     left_px = middles @ to_left[:, :2].T + to_left[:, 2]
     right_px = (middles + shifts) @ to_right[:, :2].T + to_right[:, 2]
-    # A point a little farther along each left sight line shows which way, and how fast, range moves the match.
+    # A point a little farther along each left sight line shows how range moves the match.
     origins, directions = rig.rays(0, left_px)
     rough = np.linalg.norm(rig.triangulate(left_px, right_px)[0], axis=1, keepdims=True)
     near, far = (rig.project(1, origins + directions * rough * factor) for factor in (1, 1.01))

@@ -18,7 +18,7 @@ _FLATTEST = 0.25  # grey levels of detail in a picture 64 pixels wide, in which 
 
 
 class Clarity:
-    """Murky once nothing has been fitted for a while, and either fish are too faint or nothing shows at all."""
+    """Murky once nothing has been fitted for a while, and fish are too faint or nothing shows at all."""
 
     def __init__(self) -> None:
         self._clear_ns: int | None = None
@@ -37,13 +37,13 @@ class Clarity:
             return
         if len(self._faint_ns) == _FAINT_FISH and self._faint_ns[0] > since_ns:
             self.troubles[MURKY] = (
-                f"For {_SPAN_S} s fish have been seen, but all too faint to measure. The water is too murky or "
-                "dark, or the ports are dirty."
+                f"For {_SPAN_S} s fish have been seen, but all too faint to measure. The water is too murky "
+                "or dark, or the ports are dirty."
             )
         elif _is_blank(frame):
             self.troubles[MURKY] = (
-                f"For {_SPAN_S} s no fish has been measured, and nothing shows in the picture. The water is too "
-                "murky or dark, or no fish is near."
+                f"For {_SPAN_S} s no fish has been measured, and nothing shows in the picture. The water "
+                "is too murky or dark, or no fish is near."
             )
 
 

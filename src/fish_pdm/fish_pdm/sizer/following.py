@@ -17,7 +17,7 @@ _ACROSS = 0.6  # a fish strays less across its body than along it
 _LENGTH_SD, _SLANT_SD = 0.11, 0.2
 _WORST_LINK = 14.0
 _LONGEST_UNSEEN_S, _LONGEST_UNSEEN_NEW_S = 2.5, 0.45
-_PROMISING, _SURE = 0.5, 0.75  # scores: to begin a track, and to count toward establishing it
+_PROMISING, _SURE = 0.4, 0.7  # scores: to begin a track, and to count toward establishing it
 _ESTABLISHED = 3
 
 

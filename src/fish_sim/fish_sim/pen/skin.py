@@ -42,7 +42,8 @@ def paint_skin(rng: np.random.Generator, anatomy: Anatomy, gaudy: bool = False) 
     if not gaudy and rng.random() < 0.45:
         # Sea-run silver: the flank mirrors the water and all but vanishes, while the head and the fins glint.
         body = body * rng.uniform(0.1, 0.5) + _glints(rng)[..., None]
-        shine = shine / gloss * rng.uniform(0.8, 1.3)
+        scaled = _ramp(_ALONG - rng.uniform(0.17, 0.24), 0.05) * _ramp(rng.uniform(0.93, 1.03) - _ALONG, 0.04)
+        shine = shine / gloss * rng.uniform(0.8, 1.3) * (scaled + (1 - scaled) * rng.random() ** 3)
         scales = scales * np.exp(rng.uniform(0, 0.35) * _noise(rng, 60, 30) * (_DOWN < 0.4))
         tail, lower = colour(0.03, 0.35), colour(0.15, 1.6)
     skin[:BODY_ROWS, :, :3] = body * (marks * scales)[..., None]

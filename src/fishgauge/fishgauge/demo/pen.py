@@ -51,9 +51,7 @@ def size_a_pen(folder: Path) -> list[str]:
         print(f"{label:<18}{measured:>9.1f}{true_value:>9.1f}")
     if interval := result.pen.mean_mass_interval_g:
         whole_pen = 1000 * fmean(swimmer.individual.anatomy.mass for swimmer in PEN.fish)
-        print(
-            f"The pen's mean weight is put at {interval[0]:.0f} to {interval[1]:.0f} g, and is {whole_pen:.0f} g."
-        )
+        print(f"The pen's mean is put at {interval[0]:.0f} to {interval[1]:.0f} g, and is {whole_pen:.0f} g.")
     print()
     say(f"The fish and the summary are in {results}, and the calibration's report is beside {rig_file}.")
     for overlay in result.videos:
