@@ -134,7 +134,7 @@ def test_a_looped_bag_gives_the_fish_of_the_command_line_once(ros, pen, tmp_path
     assert len((tmp_path / "results/cage/fish.csv").read_text().splitlines()) == 1 + len(live)
 
 
-def test_a_robot_takes_samplings_at_depths_with_only_camera_info_until_the_water_clouds(ros, pen):
+def test_a_robot_takes_samplings_while_the_calibration_and_the_water_change(ros, pen):
     """The cameras were calibrated at twice the size, and only later say that they bin."""
     ros.environment |= {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
     states, depth = ros.listen(SizerState, "/rig/state"), ros.camera("/rig/depth", Float64)
@@ -184,11 +184,16 @@ def test_a_robot_takes_samplings_at_depths_with_only_camera_info_until_the_water
     assert np.median([each.fork_length_m for each in rig.fish]) == pytest.approx(truth, rel=0.2)
     assert rig.process.log.count("[cache] data") == kernels > 0, "a kernel was not rehearsed"
 
+    ros.node.create_publisher(String, "/theirs/rig_file", latched()).publish(String(data=text_of(pen[0].rig)))
+    rig.send_until("Calibrated by /theirs/rig_file")
+    rig.feed(3900, 6)
     for message in images([np.full((320, 512, 3), 90, np.uint8)] * 25, 4000, fps=1):
         for camera in rig.cameras:
             camera.publish(message)
     rig.status("too murky")
     ros.wait_for(lambda: not rig.in_view[-1].usable)
+    with read_pen(rig.out) as store:
+        assert (store.calibrations(), store.models().calibration) == (2, text_of(pen[0].rig))
 
 
 def test_swapped_cameras_get_no_sizes_and_a_silent_one_is_named(ros, pen):
@@ -196,12 +201,12 @@ def test_swapped_cameras_get_no_sizes_and_a_silent_one_is_named(ros, pen):
     rig = Rig(ros, pen[1], silent_after_s=2)
 
     rig.feed(10, 24, sides=(1, 0))
-    ros.wait_for(lambda: "No sizes are given. The cameras look swapped" in rig.process.log)
+    rig.send_until("No sizes are given. The cameras look swapped", sides=(1, 0))
     assert rig.figures("calibration")["model"] == "flat_port"
-    rig.send_until("No images on /theirs/right/image: the camera is silent", sides=(0,))
+    rig.send_until("/theirs/left/image: No images on /theirs/right/image: the camera is silent", sides=(0,))
 
     assert not rig.in_view[-1].usable
-    assert int(rig.figures("pairing")["pairs"]) == 24
+    assert int(rig.figures("pairing")["pairs"]) >= 24
     rig.process.stop()
     assert stored_fish(rig.out) == rig.fish == []
 

@@ -32,7 +32,9 @@ def _with_topics(settings: DriverSettings) -> DriverSettings:
         return settings
     path = Path(settings.source).expanduser()
     if not os.path.exists(path):  # noqa: PTH110 (an address may be too long for a path)
-        raise SettingsError(f"{shown(settings.source)}: is given for both cameras, but there is no such bag.")
+        raise SettingsError(
+            f"{shown(settings.source)}: there is no such bag, and only a bag can be both sources."
+        )
     named = StereoSettings(left_topic=settings.topic, right_topic=settings.right_topic, fps=settings.fps)
     if not isinstance(open_source(path, settings.fps), Bag):
         raise SettingsError(f"{path}: is given for both cameras. If it holds both views, set split instead.")

@@ -124,5 +124,6 @@ def _keep_freed_memory() -> None:
 
 
 def in_ros_terms(message: str) -> str:
-    """Remedies name the command line's flags: `--out` is `out:=` here."""
-    return re.sub(r"(?<= )--([a-z][a-z-]*)", lambda flag: flag[1].replace("-", "_") + ":=", message)
+    """Remedies name the command line's flags: `--out` is `out:=` here, and `--fps 30` is `fps:=30`."""
+    flags = r"(?<= )--([a-z][a-z-]*)(?: (?=[^\s,]*\d|(?:[A-Z]{3,}|true|false|fresh|salt)\b))?"
+    return re.sub(flags, lambda flag: flag[1].replace("-", "_") + ":=", message)
