@@ -15,8 +15,8 @@ from visualization_msgs.msg import MarkerArray
 import fishgauge
 from fish_calibration.camera import Camera
 from fish_calibration.node.rig_input import as_declared
-from fish_calibration.node.served import nearest_infos, text_of
-from fish_calibration.rig_file import write_rig
+from fish_calibration.node.served import nearest_infos
+from fish_calibration.rig_file import rig_text, write_rig
 from fish_camera.encodings import stamp_ns
 from fish_camera.node.camera_infos import info_message
 from fish_runtime.ros.conversions import latched
@@ -184,7 +184,9 @@ def test_a_robot_takes_samplings_while_the_calibration_and_the_water_change(ros,
     assert np.median([each.fork_length_m for each in rig.fish]) == pytest.approx(truth, rel=0.2)
     assert rig.process.log.count("[cache] data") == kernels > 0, "a kernel was not rehearsed"
 
-    ros.node.create_publisher(String, "/theirs/rig_file", latched()).publish(String(data=text_of(pen[0].rig)))
+    ros.node.create_publisher(String, "/theirs/rig_file", latched()).publish(
+        String(data=rig_text(pen[0].rig))
+    )
     rig.send_until("Calibrated by /theirs/rig_file")
     rig.feed(3900, 6)
     for message in images([np.full((320, 512, 3), 90, np.uint8)] * 25, 4000, fps=1):
@@ -193,11 +195,13 @@ def test_a_robot_takes_samplings_while_the_calibration_and_the_water_change(ros,
     rig.status("too murky")
     ros.wait_for(lambda: not rig.in_view[-1].usable)
     with read_pen(rig.out) as store:
-        assert (store.calibrations(), store.models().calibration) == (2, text_of(pen[0].rig))
+        assert (store.calibrations(), store.models().calibration) == (2, rig_text(pen[0].rig))
 
 
 def test_swapped_cameras_get_no_sizes_and_a_silent_one_is_named(ros, pen):
-    ros.node.create_publisher(String, "/theirs/rig_file", latched()).publish(String(data=text_of(pen[0].rig)))
+    ros.node.create_publisher(String, "/theirs/rig_file", latched()).publish(
+        String(data=rig_text(pen[0].rig))
+    )
     rig = Rig(ros, pen[1], silent_after_s=2)
 
     rig.feed(10, 24, sides=(1, 0))

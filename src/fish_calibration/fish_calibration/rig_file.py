@@ -27,6 +27,11 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def write_rig(rig: Rig | Camera, path: Path | str) -> None:
+    with replacing(Path(path)) as draft:
+        draft.write_text(rig_text(rig), "utf-8")
+
+
+def rig_text(rig: Rig | Camera) -> str:
     document: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     if isinstance(rig, Camera):
         document["camera"] = _camera_entry(rig)
@@ -43,8 +48,7 @@ def write_rig(rig: Rig | Camera, path: Path | str) -> None:
             "water_index": rig.water_index,
             "water_guessed": rig.water_guessed,
         }
-    with replacing(Path(path)) as draft:
-        draft.write_text(yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=2000), "utf-8")
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=2000)
 
 
 def is_rig_file(path: Path | str) -> bool:

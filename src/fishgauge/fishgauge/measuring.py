@@ -1,12 +1,10 @@
 """Wires stereo footage, the calibration, the sizer and the store together."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from fish_calibration.reading import open_calibration
-from fish_calibration.rig import Rig
-from fish_calibration.rig_file import write_rig
+from fish_calibration.rig_file import rig_text
 from fish_camera.stereo import StereoSource, open_stereo
 from fish_core.errors import FishgaugeError, SourceError
 from fish_core.fingerprints import digest
@@ -83,7 +81,7 @@ def measure_into(
             from fishgauge.measuring_hands_free import HandsFreeWork
 
             work = HandsFreeWork(options.size, rig, shape, mass)
-        models = Models(_as_text(rig), mass.shared_error, mass.uses_depth, mass.usual_depth)
+        models = Models(rig_text(rig), mass.shared_error, mass.uses_depth, mass.usual_depth)
         settings = options.size.as_text() | options.mass.as_text()
         run = pen_run(settings, versions(__version__), options.site.site, clicked is not None)
         with write_pen(out, run, models) as writer:
@@ -127,12 +125,6 @@ def _setup(options: MeasureOptions, models: Models, clicked: Starts | None) -> d
         **options.sampling.as_text(),
         "sampling": sampling_name(options.sampling.sampling),
     }
-
-
-def _as_text(rig: Rig) -> str:
-    with TemporaryDirectory() as folder:
-        write_rig(rig, path := Path(folder, "rig.yaml"))
-        return path.read_text("utf-8")
 
 
 def _damage(recording: PenRecording, writer: PenWriter) -> list[str]:

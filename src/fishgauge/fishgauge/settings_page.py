@@ -6,9 +6,11 @@ from pathlib import Path
 
 from fish_camera.live.settings import DriverSettings, PublishSettings
 from fish_core.settings import Declaration, declarations
+from fish_pdm.node_settings import LivePenSettings
 from fish_sim.settings import SimulatorSettings
 from fish_tracker.node_settings import ShowSettings
 from fishgauge.measure_options import MEASURE_SETTINGS
+from fishgauge.node_settings import LiveBoardSettings
 from fishgauge.options import COUNT_SETTINGS
 
 _MARK = "<!-- `make docs` writes the rest of this page. To change a row, edit its declaration. -->\n"
@@ -17,6 +19,8 @@ _TABLES: dict[str, Mapping[str, Declaration]] = {
     "settings.md": COUNT_SETTINGS,
     "sizing-settings.md": MEASURE_SETTINGS,
     "counter-node.md": declarations(ShowSettings),
+    "sizer-node.md": declarations(LivePenSettings),
+    "calibration-node.md": declarations(LiveBoardSettings),
     "driver-node.md": declarations(DriverSettings),
     "simulator.md": {
         name: declared

@@ -71,13 +71,7 @@ def gather_views(
         )
     _refuse_unseen(search.chooser, search.footage.where, search.problems, is_one_input=len(inputs) == 1)
     gathered = _summed_up(search, notes)
-    return _unmoved(gathered) if settings.synchronised else gathered
-
-
-def _unmoved(gathered: Gathered) -> Gathered:
-    """With no motion to go by, the solver fits no delay between the cameras."""
-    views, moving = ([replace(v, motion=None) for v in each] for each in (gathered.views, gathered.moving))
-    return replace(gathered, views=views, moving=moving)
+    return gathered.unmoved() if settings.synchronised else gathered
 
 
 def _searched(footage: Footage, board: Board, threads: int | None, progress: Progress | None) -> _Search:

@@ -1,6 +1,6 @@
 """Views of a board, wherever they came from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fish_calibration.camera import Size
 from fish_calibration.views import View
@@ -16,3 +16,8 @@ class Gathered:
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # input that could not be read
     hints: list[str] = field(default_factory=list)  # to show only if the views turn out to be no good
+
+    def unmoved(self) -> "Gathered":
+        """With no motion to go by, the solver fits no delay between the cameras."""
+        views, moving = ([replace(view, motion=None) for view in each] for each in (self.views, self.moving))
+        return replace(self, views=views, moving=moving)

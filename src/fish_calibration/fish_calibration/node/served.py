@@ -12,15 +12,8 @@ from fish_calibration.formats.camera_info import infos_of
 from fish_calibration.read_settings import ReadSettings
 from fish_calibration.reading import read_calibration
 from fish_calibration.rig import Rig
-from fish_calibration.rig_file import write_rig
 from fish_camera.camera_info import Calibration
 from fish_core.errors import CalibrationError
-
-
-def text_of(optics: Rig | Camera) -> str:
-    with TemporaryDirectory() as folder:
-        write_rig(optics, path := Path(folder, "rig.yaml"))
-        return path.read_text("utf-8")
 
 
 def rig_in(text: str, name: str, binning: int, water: str | None) -> Rig:

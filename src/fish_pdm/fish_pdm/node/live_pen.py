@@ -3,8 +3,8 @@
 import sqlite3
 from importlib.metadata import version
 
-from fish_calibration.node.served import text_of
 from fish_calibration.rig import Rig
+from fish_calibration.rig_file import rig_text
 from fish_core.arrays import Array
 from fish_core.pairs import Pair
 from fish_core.settings import choose
@@ -52,7 +52,7 @@ class LivePen:
         assert rig.left.size
         self.rig, self.check = rig, RigCheck(rig, self._settings)
         self._odds = Chances(rig, self.sizing.shortest_px(rig.left.size[0]), self.sizing.max_range_m)
-        self.writer.measure_with(text_of(rig))
+        self.writer.measure_with(rig_text(rig))
 
     def sizer(self, rig: Rig, settings: SizeSettings) -> SizingPipeline:
         return Sizer(settings, rig, self.shape, self._mass, self._threads)

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from fish_calibration.node.served import nearest_infos, text_of
+from fish_calibration.node.served import nearest_infos
 from fish_calibration.rig import Rig as Optics
+from fish_calibration.rig_file import rig_text
 from fish_camera.live.playback import Playback
 from fish_camera.node.rig import Rig
 from fish_core.errors import SettingsError
@@ -35,7 +36,7 @@ def _simulate(shell: Shell) -> None:
     except ValueError as error:
         raise SettingsError(str(error)) from error
     feeds = [Playback(f"simulated {chosen.scene}", frames, chosen.speed) for frames in cameras]
-    served = (text_of(optics), nearest_infos(optics)[0]) if optics else None
+    served = (rig_text(optics), nearest_infos(optics)[0]) if optics else None
     rig = Rig(shell, chosen, feeds, served, is_simulated=True)
     compiling = shell.start(lambda: next(iter(cameras[0]()), None))  # or the first frames would be late
     if shell.spin_until(compiling):

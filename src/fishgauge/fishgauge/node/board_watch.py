@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from fish_calibration.boards.choosing import ViewChooser
 from fish_calibration.boards.finder import Sighting
@@ -78,11 +77,9 @@ class BoardWatch:
                 )
             tally = f"the board was found in {chooser.found} of the {chooser.looks} images searched"
             hints = ["Hold the board still for a second in each pose."] if chooser.slipped else []
-            views, moving = (  # with no motion to go by, the solver fits no delay between the cameras
-                [replace(view, motion=None) if synchronised else view for view in each]
-                for each in (chooser.views(), chooser.moving_views())
-            )
-            return Gathered(views, chooser.sizes, chooser.board.described(), tally, moving, hints=hints)
+            views, moving = chooser.views(), chooser.moving_views()
+            gathered = Gathered(views, chooser.sizes, chooser.board.described(), tally, moving, hints=hints)
+            return gathered.unmoved() if synchronised else gathered
 
     def health(self, silence: Callable[[], str]) -> Health:
         coverage = self._coverage

@@ -8,8 +8,9 @@ from rclpy.node import Node
 from sensor_msgs.srv import SetCameraInfo
 
 from fish_calibration.camera import Camera
-from fish_calibration.node.served import nearest_infos, text_of
+from fish_calibration.node.served import nearest_infos
 from fish_calibration.rig import SIDES, Rig
+from fish_calibration.rig_file import rig_text
 from fish_camera.node.camera_infos import info_message
 from fish_camera.node.inputs import beside
 from fish_core.errors import CalibrationError
@@ -33,7 +34,7 @@ class DriverLink:
         calibrations, loss = nearest_infos(optics)
         infos = list(map(info_message, calibrations))
         if self._whole.service_is_ready():
-            request = SetCalibration.Request(rig_file=text_of(optics), camera_infos=infos)
+            request = SetCalibration.Request(rig_file=rig_text(optics), camera_infos=infos)
             _call(self._whole, request, "message")
             return "The driver now serves it." + f" As for its camera_info: {loss}" * bool(loss)
         if absent := [client.srv_name for client in self._each if not client.service_is_ready()]:
