@@ -176,10 +176,11 @@ def test_cut_footage_is_a_problem_on_every_run_and_its_fish_are_kept(folder):
 
 
 def test_what_the_alignment_finds_reaches_the_interval_and_stays_in_the_summary(monkeypatch):
-    found = {"length_error": 0.02, "warnings": ("The calibration has drifted.",)}
+    found = {"length_error": 0.02, "calibration_error": 0.03, "warnings": ("The calibration has drifted.",)}
     monkeypatch.setattr(alignment, "align", lambda source, rig: alignment.Alignment(source, **found))
 
     for pen in (run().pen, run().pen):
+        assert pen.errors_percent["calibration"] == pytest.approx(9, abs=0.1)
         assert (pen.errors_percent["time_offset"], pen.cautions[-1]) == (
             6,
             "left.mkv: The calibration has drifted.",
@@ -236,9 +237,10 @@ def test_a_frame_that_is_no_frames_number_is_named(frame):
         run(starts=starts(clicks(1, 2), clicks(frame, 2)))
 
 
-def test_clicks_on_cameras_that_are_out_of_step_give_no_sizes(monkeypatch):
-    table = starts(clicks(3, 2))
-    assert run(starts=table, offset_ms=30, out="part").refusals[0]["reason"] == "cameras out of step"
+def test_clicks_on_cameras_that_are_out_of_step_give_sizes_only_where_that_can_be_corrected(monkeypatch):
+    table = starts(clicks(3, 2), clicks(0, 2))  # no right picture was taken before the first left one
+    part = run(starts=table, offset_ms=30, out="part")
+    assert ([row["frame"] for row in part.fish], part.refusals[0]["reason"]) == ([3], "cameras out of step")
 
     monkeypatch.setattr(alignment, "align", lambda source, rig: alignment.Alignment(source, offset_s=0.2))
     with pytest.raises(FishgaugeError, match="give --offset-ms 200"):
@@ -261,13 +263,54 @@ def test_stopped_clicks_are_finished_as_if_never_stopped_but_other_starts_are_re
         run(starts=starts(clicks(3, 2), name="fewer.csv"))
 
 
-def test_stills_are_measured_each_on_its_own(folder):
+def test_a_fish_that_is_clicked_twice_is_named():
+    cautions = run(starts=starts(clicks(3, 2), clicks(3, 2, 0.3), clicks(3, 2.01))).pen.cautions
+
+    assert "rows 1 and 3 of the starts are one fish" in cautions[-1]
+
+
+def images(folder, count):
     for side in (0, 1):
         (folder / str(side)).mkdir()
-        for number in range(4):
+        for number in range(count):
             cv2.imwrite(f"{side}/{number}.png", np.full((100, 160), 50 * side + number, np.uint8))
+    return "0", "1"
 
-    assert [row["frame"] for row in run("0", "1").fish] == [2, 3]
+
+def test_stills_are_measured_each_on_its_own_and_the_summary_says_so(folder):
+    result = run(*images(folder, 4))
+
+    assert [row["frame"] for row in result.fish] == [2, 3]
+    assert "a fish in two counts twice" in result.pen.cautions[-1]
+
+
+def test_a_films_frames_with_no_rate_give_each_fish_once(folder, monkeypatch):
+    monkeypatch.setattr(alignment, "is_film", lambda images, rig: True)
+
+    result = run(*images(folder, 30))
+
+    assert [row["frame"] for row in result.fish] == [7, 19]
+    assert "taken as 15 a second" in result.pen.cautions[-1]
+
+
+def test_fewer_stills_do_not_replace_the_results_of_more(folder, monkeypatch):
+    monkeypatch.setattr("fish_camera.images.OPENING_FRAMES", 2)
+    run(*images(folder, 6))
+
+    with pytest.raises(FishgaugeError, match="is not the footage that was measured"):
+        run("0/[0-3].png", "1/[0-3].png")
+
+
+def test_footage_too_slow_to_follow_fish_in_gets_a_caution(folder):
+    sides = images(folder, 4)
+
+    assert "some may count twice" in run(*sides, fps=1).pen.cautions[-1]
+    assert "twice" not in run(*sides, fps=5, out="faster").pen.cautions[-1]
+
+
+def test_one_cameras_video_alone_asks_for_the_other():
+    with pytest.raises(FishgaugeError, match="right camera's video too"):
+        run(right=None)
 
 
 def test_a_killed_run_loses_and_doubles_nothing(folder, request):

@@ -11,7 +11,8 @@ from fish_camera.stereo_settings import PairingSettings
 from fish_core.errors import CalibrationError, SourceError
 from fish_core.frames import NS_PER_S, Frame
 from fish_core.pairs import Pair
-from fish_pdm.alignment import AlignmentWatch, align
+from fish_core.sources import Survey
+from fish_pdm.alignment import AlignmentWatch, align, is_film
 from fish_runtime.threads import thread_budget
 from fish_sim.bags import write_bag
 from fish_sim.pen.presets import random_pen, side_by_side_rig, vertical_rig
@@ -41,15 +42,18 @@ TOP, BOTTOM = drawn(TANK, 0), drawn(TANK, 1)
 class Film:
     path = Path("film")
 
-    def __init__(self, camera, frames):
-        self._camera, self._frames = camera, frames
+    def __init__(self, camera, frames, fps=FPS):
+        self._camera, self._frames, self._fps = camera, frames, fps
+
+    def survey(self):
+        return Survey(self.seekable_ns(), self._frames, 0, "")
 
     def seekable_ns(self):
-        return self._frames * NS_PER_S // FPS
+        return self._frames * NS_PER_S // self._fps
 
     def events(self, start_ns=0, threads=1):
-        for index in range(start_ns * FPS // NS_PER_S, self._frames):
-            yield Frame(index, index * NS_PER_S // FPS, "bgr", (self._camera(index),))
+        for index in range(start_ns * self._fps // NS_PER_S, self._frames):
+            yield Frame(index, index * NS_PER_S // self._fps, "bgr", (self._camera(index),))
 
 
 def filmed(left, right, frames=FRAMES, **settings):
@@ -91,6 +95,25 @@ def test_a_camera_that_started_whole_frames_apart_is_paired_with_the_right_ones(
     found = align(filmed(LEFT, lambda index: RIGHT(index + frames)), RIG)
     pair = next(found.source.events())
     assert pair.left.index - pair.right.index == frames and abs(pair.skew_ns) < 1000
+
+
+def test_a_burst_that_falls_on_the_right_cameras_first_frame_does_not_spoil_the_rest(monkeypatch):
+    monkeypatch.setattr("fish_pdm.alignment.sampling.EDGE_S", 0.01)  # as when a decoder seeks to the start
+    found = align(filmed(LEFT, lambda index: RIGHT(index + 1), 45), RIG)
+    assert found.offset_s == pytest.approx(1 / FPS)
+
+
+def test_at_three_frames_a_second_a_small_offset_is_within_the_stated_error():
+    films = Film(lambda n: LEFT(5 * n), 15, fps=3), Film(lambda n: LATE(5 * n), 15, fps=3)
+    found = align(Recordings(films, PairingSettings()), RIG)
+    assert abs(found.offset_s - 0.017) < 2 * found.offset_sd_s < 0.05 and "known only to" in found.warnings[0]
+
+
+def test_a_films_frames_are_told_from_unrelated_stills():
+    assert is_film(filmed(LEFT, RIGHT, 30), RIG)
+    assert not is_film(
+        filmed(*(lambda n, each=each: each(n * 31 % FRAMES) for each in (LEFT, RIGHT)), 30), RIG
+    )
 
 
 def test_a_rough_offset_from_the_user_is_refined():
@@ -144,6 +167,7 @@ def test_empty_water_passes_with_a_warning_and_a_large_error():
 def test_a_knocked_camera_is_warned_of_or_refused_and_is_not_taken_for_an_offset():
     found = align(filmed(LEFT, RIGHT), knocked(RIG, (0.004, 0, 0.002)))
     assert found.offset_s == 0 and "calibration has drifted" in found.warnings[0]
+    assert found.calibration_error > 0.01
     assert found.miss_px == pytest.approx(0.004 * 0.6 * 400 * 1.34, rel=0.3)
     with pytest.raises(CalibrationError, match="Calibrate again"):
         align(filmed(LEFT, RIGHT), knocked(RIG, (0.016, 0, 0.01)))

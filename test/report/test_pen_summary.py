@@ -52,6 +52,15 @@ def test_weight_that_rests_on_a_borrowed_power_of_depth_counts_as_error():
     assert not any("fit-mass" in each for each in summary([3, 4, 5]).cautions)
 
 
+def test_fish_too_small_for_the_mass_model_widen_the_interval_until_it_holds_the_pens_mean():
+    masses = np.linspace(0.2, 0.5, 400)
+    smolts = sample(masses)._replace(mass=np.where(masses > 0.35, masses, np.nan))
+
+    pen = summarise(smolts, {}, MODELS, SummarySettings())
+
+    assert pen.mean_mass_interval_g[0] < 1000 * masses.mean() < 0.85 * pen.mean_mass_g
+
+
 def test_gutted_classes_are_of_the_gutted_weight_and_the_mean_stays_live():
     pen = summary([3.5, 3.5], classes="gutted")
 

@@ -36,7 +36,7 @@ class StereoSettings(PairingSettings):
         None,
         unit="frames/s",
         within=(0.001, 1000),
-        help="The frame rate of image folders and bare streams. Without it, images are unrelated stills.",
+        help="The frame rate of image folders and bare streams. Unrelated stills need none.",
     )
     left_topic: str | None = setting(None, help="The left camera in a bag, if its name does not say so.")
     right_topic: str | None = setting(None, help="The right camera in a bag, if its name does not say so.")

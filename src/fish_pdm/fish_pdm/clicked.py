@@ -1,8 +1,9 @@
 """Measures the fish that a person clicked once in each picture."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,18 +18,20 @@ from fish_core.landmarks import FORK, SNOUT
 from fish_core.pairs import Pair
 from fish_core.sized import Glimpse, RefusedFish, SizedFish
 from fish_core.tables import read_table
+from fish_pdm.alignment.aligning import USUAL_SPEED_M_S
 from fish_pdm.default.reasons import OUT_OF_STEP, UNTRUSTED
 from fish_pdm.dimensions import dimensions_of
 from fish_pdm.fits import Failure, Fitter
 from fish_pdm.mass.models import MassModel
+from fish_pdm.retiming import Retimed
 from fish_pdm.shape.model import ShapeModel
 
 COLUMNS = ("frame", "left_x", "left_y", "right_x", "right_y")
 LAST_FRAME = 2**40
 CLICKS_MEET = 0.02  # radians: a click is good to a tenth of a fish that is a fifth of its range long
 FEWEST_TO_JUDGE = 5
-USUAL_SPEED_M_S = 0.7
 MOST_SKEW_ERROR = 0.02  # in length
+SAME_PLACE = 0.08  # in lengths, which is less than a fish is thick
 
 NO_SUCH_FRAME = "no such frame"
 OUTSIDE = "click outside the picture"
@@ -90,8 +93,11 @@ class ClickSizer:
     model: ShapeModel
     mass_model: MassModel
 
-    def size(self, pair: Pair, start: Start) -> SizedFish | RefusedFish:
-        fit = self._fault(pair, start.clicks) or self.fitter.fit(pair, start.clicks)
+    def size(self, pair: Pair, start: Start, retimed: Retimed | None = None) -> SizedFish | RefusedFish:
+        if retimed:
+            fit = self._fault(retimed.pair, start.clicks) or retimed.fit(self.fitter, start.clicks)
+        else:
+            fit = self._fault(pair, start.clicks) or self.fitter.fit(pair, start.clicks)
         if isinstance(fit, Failure):
             return start.refused(fit, pair.left.time_ns)
         snout, fork = fit.posture.outline[[SNOUT]], fit.posture.outline[[FORK]]
@@ -121,6 +127,15 @@ class ClickSizer:
         if straight > CLICKS_MEET and swapped < min(CLICKS_MEET, straight / 3):
             return Failure(SWAPPED)
         return Failure(APART) if np.isinf(straight) else None
+
+
+def clicked_twice(verdicts: Sequence[SizedFish | RefusedFish]) -> tuple[int, int] | None:
+    """Two rows of one pair that were fitted in one place."""
+    for one, other in combinations([each for each in verdicts if isinstance(each, SizedFish)], 2):
+        apart = np.linalg.norm(one.posture.position - other.posture.position)
+        if apart < SAME_PLACE * one.dimensions.fork_length.value:
+            return one.seen.track_id, other.seen.track_id
+    return None
 
 
 def _misses(rig: Rig, clicks: Array) -> Array:

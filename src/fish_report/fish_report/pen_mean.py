@@ -40,8 +40,11 @@ def weights_of(chances: Array) -> Array:
     return np.asarray(weights / weights.sum())
 
 
-def pen_mean(sample: Sample, mass_error: float, refused_share: float) -> PenMean:
-    """Of at least one fish, each with a weight. `refused_share` is that of the fish seen."""
+def pen_mean(sample: Sample, mass_error: float, refused_share: float, left_out: float = 0.0) -> PenMean:
+    """Of at least one fish, each with a weight. `refused_share` is that of the fish seen.
+
+    `left_out` is how far, relatively, the fish that were measured and not weighed would move the mean.
+    """
     weights, n = weights_of(sample.chance), len(sample.mass)
     mean, effective_n = float(weights @ sample.mass), float(1 / (weights @ weights))
     if n < 2:
@@ -56,7 +59,7 @@ def pen_mean(sample: Sample, mass_error: float, refused_share: float) -> PenMean
     calibration = np.nan_to_num(sample.calibration_error, nan=UNKNOWN_CALIBRATION_ERROR)
     errors = Errors(
         sampling=math.sqrt(shares @ shares * n / (n - 1)),
-        selection=math.hypot(refused_share * per_power, CORRECTION_ERROR * correction),
+        selection=math.hypot(refused_share * per_power, CORRECTION_ERROR * correction, left_out),
         mass_model=mass_error,
         calibration=MASS_PER_LENGTH * float(weights @ calibration),
         time_offset=MASS_PER_LENGTH * float(weights @ sample.timing_error),

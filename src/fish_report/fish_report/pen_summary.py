@@ -100,7 +100,8 @@ def summarise(
     # Weight that rests on a power of depth borrowed from other species may be wholly wrong.
     shapes = weighed.body_depth / weighed.fork_length
     borrowed = float(weights @ np.log(shapes / models.usual_depth)) if models.usual_depth else 0.0
-    mean = pen_mean(weighed, math.hypot(models.mass_error, borrowed), refused / (refused + n))
+    left_out = math.log(_mean_cube(sample) / _mean_cube(weighed))
+    mean = pen_mean(weighed, math.hypot(models.mass_error, borrowed), refused / (refused + n), left_out)
     grams, centimetres = 1000 * weighed.mass, 100 * weighed.fork_length
     summary = replace(
         summary,
@@ -129,6 +130,11 @@ def _mean_length_mm(sample: Sample) -> float | None:
     return (
         round(1000 * float(weights_of(sample.chance) @ sample.fork_length), 1) if len(sample.mass) else None
     )
+
+
+def _mean_cube(sample: Sample) -> float:
+    """Of the length, which stands in for the weight of fish that have none."""
+    return float(weights_of(sample.chance) @ sample.fork_length**3)
 
 
 def _times(interval: tuple[float, float], factor: float) -> tuple[float, float]:

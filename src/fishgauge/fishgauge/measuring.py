@@ -1,9 +1,11 @@
 """Wires stereo footage, the calibration, the sizer and the store together."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fish_calibration.reading import open_calibration
+from fish_calibration.rig import Rig
 from fish_calibration.rig_file import rig_text
 from fish_camera.stereo import StereoSource, open_stereo
 from fish_core.errors import FishgaugeError, SourceError
@@ -24,7 +26,7 @@ from fish_runtime.threads import thread_budget
 from fish_runtime.versions import versions
 from fishgauge import __version__
 from fishgauge.measure_options import MeasureOptions, measure_options
-from fishgauge.measuring_footage import Footage, Work
+from fishgauge.measuring_footage import ASSUMED_FPS, ASSUMED_RATE, Footage, Work, as_film
 from fishgauge.options import AnyPath
 from fishgauge.result import Measured, MeasureResult
 
@@ -67,11 +69,11 @@ def measure_into(
         source = open_stereo(left, right, options.stereo)
         sizes = source.sizes()
         calibration = open_calibration(options.calibration, sizes[0])
-        rig, shape, mass = (
-            calibration.rig.for_pictures(*sizes),
-            load_shape(options.size.shape),
-            load_mass(options.mass),
-        )
+        _check_halves(source, calibration.rig, sizes[0], options)
+        rig = calibration.rig.for_pictures(*sizes)
+        shape, mass = load_shape(options.size.shape), load_mass(options.mass)
+        if film := as_film(left, right, options.stereo, rig) if source.stills else None:
+            source, options = film, options._replace(stereo=replace(options.stereo, fps=ASSUMED_FPS))
         work: Work
         if clicked:
             from fishgauge.measuring_clicks import ClickedWork
@@ -90,6 +92,7 @@ def measure_into(
             setup = _setup(options, models, clicked)
             recording = PenRecording(writer, source.paths[0], source.fingerprint(), source.survey(), setup)
             recording.circumstances = Circumstances(options.sampling.depth_m, setup["sampling"])
+            recording.cautions |= {"rate": ASSUMED_RATE} if film else {}
             was_done, problems, videos = recording.from_ns is None, list[str](), list[Path]()
             footage = Footage(source, recording, threads, progress)
             if video or not was_done:
@@ -115,6 +118,15 @@ def measure_into(
                 notes=[*calibration.notes, *_history(recording, source, was_done), *footage.notes],
                 videos=videos,
             )
+
+
+def _check_halves(source: StereoSource, rig: Rig, size: tuple[int, int], options: MeasureOptions) -> None:
+    """A lone video is cut in two, which would make a forgotten RIGHT look like a wrong size."""
+    left, right = source.paths
+    if left == right and not options.stereo.split and rig.left.size == (2 * size[0], size[1]):
+        raise SourceError(
+            f"{left}: has the size of one camera's pictures. Give the right camera's video too."
+        )
 
 
 def _setup(options: MeasureOptions, models: Models, clicked: Starts | None) -> dict[str, Any]:

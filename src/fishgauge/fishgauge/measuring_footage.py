@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Generator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from fish_calibration.rig import Rig
-from fish_camera.stereo import StereoEvent, StereoSource
+from fish_camera.stereo import Recordings, StereoEvent, StereoSource, open_stereo
+from fish_camera.stereo_settings import StereoSettings
 from fish_core.frames import NS_PER_S
 from fish_core.pairs import Pair
 from fish_core.wording import clock
@@ -19,6 +20,13 @@ from fish_runtime.media.pen import measured_pictures
 from fish_runtime.outputs import output
 from fish_runtime.pen.recording import PenRecording
 from fish_runtime.store.pen_writer import PenWriter
+from fishgauge.options import AnyPath
+
+ASSUMED_FPS = 15.0
+ASSUMED_RATE = (
+    f"its images are a film's frames, and were taken as {ASSUMED_FPS:g} a second, so its times are a guess. "
+    "Give the true rate with --fps."
+)
 
 
 @dataclass
@@ -36,6 +44,7 @@ class Footage:
         found, recording = alignment.align(self.source, rig), self.recording
         self.source, self.offset_s = found.source, found.offset_s
         recording.circumstances = recording.circumstances._replace(timing_error=found.length_error)
+        recording.drift_error = found.calibration_error
         recording.cautions |= {f"alignment {n}": line for n, line in enumerate(found.notes + found.warnings)}
 
     def events(
@@ -67,6 +76,12 @@ class Footage:
                     done_s = event.left.time_ns / NS_PER_S
                     self.progress(doing, done_s, max(total_s, done_s))
                 yield event
+
+
+def as_film(left: AnyPath, right: AnyPath | None, settings: StereoSettings, rig: Rig) -> StereoSource | None:
+    """Stills that prove to be a film's frames, in which each fish would otherwise count many times."""
+    film = open_stereo(left, right, replace(settings, fps=ASSUMED_FPS))
+    return film if isinstance(film, Recordings) and alignment.is_film(film, rig) else None
 
 
 class Work(Protocol):

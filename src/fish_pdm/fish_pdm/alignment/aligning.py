@@ -15,16 +15,21 @@ from fish_core.wording import clock
 from fish_pdm.alignment.evidence import Evidence
 from fish_pdm.alignment.fitting import Line
 from fish_pdm.alignment.jumps import edge_of, small_jump, unmatched_runs
-from fish_pdm.alignment.matching import CELLS
+from fish_pdm.alignment.matching import CELLS, LONGEST_STEP_S, SURE_STEP_S
 from fish_pdm.alignment.rectifying import Rectifier
 from fish_pdm.alignment.sampling import Reel, Sampler
 from fish_pdm.alignment.searching import FAR_S, Search
 from fish_pdm.alignment.verdicts import INTOLERABLE, NOTABLE, calibration_error, drifted, swapped
 
 STILLS = 6
+SLOW_SD_FRAMES = 0.05  # the least error of an offset, if frames are over SURE_STEP_S apart
 MOST_DRIFT = 0.003  # 30 frames a second that are stamped as 29.97 give a third of this
-USUAL_SPEED_M_S = 0.6  # stands in where nothing was seen to move
+USUAL_SPEED_M_S = 0.6  # stands in where a fish's own is not known
 DECLARE = "If they are in step, give --synchronised true; if you know the offset, add --offset-ms."
+UNMATCHED = (
+    "Too little matches between the views to check them, so sizes may be far off. Check that they are of one "
+    "moment, in the right order, not mirrored, and from the calibrated rig."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,7 @@ class Alignment:
     offset_sd_s: float = 0.0  # 0 for stills, and for cameras that are declared synchronised
     drift_sd: float = 0.0
     length_error: float = 0.0  # the relative standard deviation that `offset_sd_s` gives all lengths alike
+    calibration_error: float = 0.0  # the same from a drifted calibration, if that is warned of
     miss_px: float = math.nan  # what is systematic in the rays' miss; NaN if too little was matched
     notes: tuple[str, ...] = ()  # what was corrected
     warnings: tuple[str, ...] = ()
@@ -57,7 +63,7 @@ def align(source: StereoSource, rig: Rig) -> Alignment:
         stated = _with_geometry(replace(stated, warnings=warnings), evidence, rectifier)
         evidence = search.refined(evidence)
     _refuse_a_small_jump(evidence)
-    return _corrected(stated, source, evidence)
+    return _corrected(stated, source, evidence, right.period_s)
 
 
 def _evidence_of_stills(source: StereoSource, rectifier: Rectifier) -> Evidence:
@@ -73,11 +79,11 @@ def _with_geometry(alignment: Alignment, evidence: Evidence, rectifier: Rectifie
         raise CalibrationError(drifted(evidence, rectifier))
     warnings = alignment.warnings
     if calibration_error(evidence) > NOTABLE:
+        alignment = replace(alignment, calibration_error=calibration_error(evidence))
         warnings += (drifted(evidence, rectifier),)
     if evidence.shows_geometry:
         return replace(alignment, miss_px=evidence.fit.miss / rectifier.pixel, warnings=warnings)
-    unmatched = "Too little matches between the views to check their order and their calibration."
-    return replace(alignment, warnings=warnings or (unmatched,))
+    return replace(alignment, warnings=warnings or (UNMATCHED,))
 
 
 def _doubts(evidence: Evidence) -> tuple[str, ...]:
@@ -100,9 +106,13 @@ def _unchecked(stated: Alignment, evidence: Evidence, period_s: float, rig: Rig)
         raise SourceError(
             f"What moves in the left view is not found in the right, within {FAR_S:.0f} s. {remedy}"
         )
-    warning = f"Too little is seen to move to tell whether the cameras are in step. {DECLARE}"
+    is_slow = evidence.bursts and period_s >= LONGEST_STEP_S
+    cause = "The frames are too far apart" if is_slow else "Too little is seen to move"
     length_error = period_s / 2 * USUAL_SPEED_M_S / rig.baseline
-    return replace(stated, offset_sd_s=period_s / 2, length_error=length_error, warnings=(warning,))
+    warning = f"{cause} to tell whether the cameras are in step, so lengths may be {length_error:.0%} off."
+    return replace(
+        stated, offset_sd_s=period_s / 2, length_error=length_error, warnings=(f"{warning} {DECLARE}",)
+    )
 
 
 def _throughout(search: Search, evidence: Evidence) -> tuple[Evidence, tuple[str, ...]]:
@@ -135,10 +145,12 @@ def _jump(from_s: float, to_s: float) -> SourceError:
     )
 
 
-def _corrected(stated: Alignment, source: Recordings, evidence: Evidence) -> Alignment:
+def _corrected(stated: Alignment, source: Recordings, evidence: Evidence, period_s: float) -> Alignment:
     fit, line = evidence.fit, evidence.snapped()
     # What was rounded away is an error too, if it was real.
     offset_sd_s = max(fit.offset_sd, abs(fit.offset - line.at(fit.middle_s)))
+    if period_s > SURE_STEP_S:
+        offset_sd_s = max(offset_sd_s, SLOW_SD_FRAMES * period_s)
     length_error = offset_sd_s * fit.length_error_per_s
     found = replace(
         stated, offset_sd_s=offset_sd_s, drift_sd=evidence.drifting_fit.drift_sd, length_error=length_error

@@ -20,7 +20,8 @@ SLOWEST = 0.025  # and what is slower counts as still
 NEAREST_M, FURTHEST_M = 0.5, 3.0
 RATE_NOISE = 7.0  # cells a second
 BURST_STEP_S = 1 / 15  # between a burst's frames, if the camera is that fast
-LONGEST_STEP_S = 0.26  # points cannot be followed across more
+SURE_STEP_S = 0.26  # across more, some points are followed to look-alikes, which can hide a small offset
+LONGEST_STEP_S = 0.55  # points cannot be followed across more
 ALIKE = 0.8
 CLEARLY_BEST = 1.3  # the next best place must be this much less alike
 
@@ -39,6 +40,7 @@ class Leeway(NamedTuple):
 
     angle: float = 0.02  # for a calibration that has drifted
     time_s: float = 0.12  # for frames that are out of step
+    step_s: float = LONGEST_STEP_S  # between frames that points are followed through
 
 
 WIDE = Leeway()
@@ -62,7 +64,7 @@ def match_burst(rectifier: Rectifier, views: Views, leeway: Leeway = WIDE) -> Bu
     lefts = [rectifier.detail(0, frame) for frame in left]
     middle = len(left) // 2
     steps_ns = [after.time_ns - before.time_ns for side in (left, right) for before, after in pairwise(side)]
-    is_film = bool(steps_ns) and min(steps_ns) > 0 and max(steps_ns) < LONGEST_STEP_S * NS_PER_S
+    is_film = bool(steps_ns) and min(steps_ns) > 0 and max(steps_ns) < leeway.step_s * NS_PER_S
     cells = corners(
         lefts[middle], rectifier.inside[0], lefts[0] if is_film else None, MOVING_CORNERS, STILL_CORNERS
     )

@@ -18,6 +18,7 @@ from fish_pdm.alignment.rectifying import Rectifier
 WORTH_SEEKING_S = 1.0
 CLOSEST_S = 0.3  # between bursts
 EDGE_S = 0.25  # a burst keeps this far from either end
+NEAREST = 0.6  # frames: half of one, and a little for uneven stamps
 
 
 class Reel:
@@ -91,11 +92,16 @@ class Sampler:
         return np.linspace(start_s, end_s, count).tolist(), (end_s - start_s) / max(count - 1, 1)
 
     def frames(self, times_s: Sequence[float], line: Line, slack_s: float = 0) -> Iterator[Views]:
-        """A burst from each camera at each time. `line` says which right frames go with the left ones."""
+        """A burst from each camera at each time. `line` says which right frames go with the left ones.
+
+        A time is left out if the right camera lacks that frame, as at its start or where it dropped one.
+        """
         for time_s in times_s:
-            left = self.reels[0].burst(time_s, slack_s)
-            if left and (right := self.reels[1].burst((seconds(left[1]) - line.offset) / (1 + line.drift))):
-                yield left, right
+            if left := self.reels[0].burst(time_s, slack_s):
+                wanted_s = (seconds(left[1]) - line.offset) / (1 + line.drift)
+                right = self.reels[1].burst(wanted_s)
+                if right and abs(seconds(right[1]) - wanted_s) < NEAREST * self.reels[1].period_s:
+                    yield left, right
 
 
 def seconds(frame: Frame) -> float:

@@ -8,7 +8,7 @@ from fish_camera.stereo_settings import PairingSettings
 from fish_core.frames import NS_PER_S
 from fish_core.pairs import Pair
 from fish_pdm.alignment.evidence import Evidence, is_mirror_due, is_mirror_of, mirror
-from fish_pdm.alignment.matching import CELLS, Burst, match_burst, stride_of
+from fish_pdm.alignment.matching import CELLS, SURE_STEP_S, Burst, Leeway, match_burst, stride_of
 from fish_pdm.alignment.rectifying import Rectifier
 from fish_pdm.alignment.verdicts import INTOLERABLE, NOTABLE, calibration_error, drifted, swapped
 
@@ -54,7 +54,7 @@ class AlignmentWatch:
         rectifier = self._rectifier or Rectifier(
             self._rig.for_pictures(views[0][0].size, views[1][0].size), CELLS
         )
-        self._rectifier, burst = rectifier, match_burst(rectifier, views)
+        self._rectifier, burst = rectifier, match_burst(rectifier, views, Leeway(step_s=SURE_STEP_S))
         self._count += 1
         if not burst.corners:
             return

@@ -1,11 +1,14 @@
 """One stereo recording's place in a pen's store: what is left to do, and the commits that do it."""
 
+import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fish_core.errors import StoreError
+from fish_core.sized import SizedFish
 from fish_core.sources import Survey
 from fish_runtime.intake import has_grown, stored_path
 from fish_runtime.pen.job import Chances, PenJob, store_fish
@@ -19,7 +22,7 @@ from fish_runtime.pen.segments import (
 )
 from fish_runtime.pen.trails import Followed, numbered
 from fish_runtime.segments import Segment
-from fish_runtime.store.pen_rows import Circumstances
+from fish_runtime.store.pen_rows import Circumstances, finite
 from fish_runtime.store.pen_writer import PenWriter
 from fish_runtime.store.reader import StoredSegment
 from fish_runtime.store.writer import changes
@@ -35,12 +38,14 @@ class PenRecording:
         self, writer: PenWriter, path: Path, fingerprint: str, survey: Survey, setup: Mapping[str, Any]
     ) -> None:
         self.circumstances = Circumstances()
+        self.drift_error = 0.0  # relative, in length, of a calibration that the footage shows to have drifted
         self.cautions: dict[str, str] = {}  # stored with the next commit
         self.path, self.stored, self.replaces = stored_path(path), writer.source_with(fingerprint), None
         self._writer, self._fingerprint, self.survey, self._setup = writer, fingerprint, survey, setup
         if self.stored is None and (earlier := writer.source_at(self.path)):
             watched_ns = max((each.end_ns for each in writer.effort(earlier.id)), default=0)
-            if not has_grown(earlier, watched_ns, survey):
+            measured = sum(each.frames for each in writer.segments(earlier.id))
+            if not has_grown(earlier, watched_ns, survey) or (not watched_ns and survey.frames < measured):
                 raise StoreError(
                     f"{path}: is not the footage that was measured here under this name. "
                     "Rename it if it is new; otherwise choose another --out folder."
@@ -103,9 +108,8 @@ class PenRecording:
                 writer.add_setup(stored.id, self._setup)
                 if sampling:
                     writer.add_sampling(sampling, is_open=False)
-            store_fish(
-                writer, stored.id, [(each, circumstances or self.circumstances) for each in ended], chances
-            )
+            fish = [(self._with_drift(each), circumstances or self.circumstances) for each in ended]
+            store_fish(writer, stored.id, fish, chances)
             writer.add_cautions(stored.id, self.cautions)
             if result:
                 span = result.segment.start_ns, result.segment.end_ns
@@ -114,3 +118,10 @@ class PenRecording:
                     stored.id, StoredSegment(*span, result.frames, *result.picture_size, result.problem)
                 )
         self.stored = stored
+
+    def _with_drift(self, followed: Followed) -> Followed:
+        fish = followed.verdict
+        if not self.drift_error or not isinstance(fish, SizedFish):
+            return followed
+        error = math.hypot(self.drift_error, finite(fish.calibration_error) or 0)
+        return followed._replace(verdict=replace(fish, calibration_error=error))
