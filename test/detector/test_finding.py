@@ -6,7 +6,8 @@ import pytest
 
 from fish_core.frames import Frame
 from fish_core.landmarks import BACK, BELLY, FORK, SNOUT
-from fish_detector.detections import Detection, distinct
+from fish_detector.detections import Detection
+from fish_detector.doubles import distinct
 from fish_detector.finder import Finder
 from fish_detector.framing import outline_normals
 from fish_detector.pyramid import pyramid_of

@@ -2,10 +2,12 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import fishgauge
 from fish_core.errors import SettingsError
+from fish_core.frames import Frame
 from fish_core.pairs import Pair
 from fish_pdm.default import reasons
 from fish_pdm.mass.models import load_mass
@@ -105,6 +107,12 @@ def test_water_in_which_nothing_shows_is_named_and_unusable_until_a_fish_is_fitt
 
     assert [step.usable for step in steps[13:18]] == [True, True, False, False, True]
     assert list(steps[16].troubles) == [MURKY]
+
+
+def test_a_black_picture_is_unusable_at_once():
+    black = Frame(0, 0, "grey", (np.full((352, 560), 16, np.uint8),))
+
+    assert not steps_of([Pair(black, black)])[0].usable
 
 
 def test_the_papers_method_needs_clicks():

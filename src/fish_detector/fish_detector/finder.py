@@ -1,6 +1,5 @@
 """The default detector: a small network that is shown the picture at a few sizes."""
 
-import cmath
 import math
 from collections.abc import Iterator
 
@@ -9,10 +8,11 @@ import numpy as np
 
 from fish_core.arrays import Array
 from fish_core.frames import Frame
-from fish_detector.detections import Detection, distinct
+from fish_detector.detections import Detection
+from fish_detector.doubles import distinct
 from fish_detector.features import features
 from fish_detector.network import shipped
-from fish_detector.pyramid import Floats, Pyramid, pyramid_of
+from fish_detector.pyramid import Pyramid, pyramid_of
 
 CELL = 4  # of the network's input pixels, along the side of one output cell
 _SHORTEST, _LONGEST = 34, 100  # the fish that it finds at one size, in those pixels
@@ -21,6 +21,7 @@ _AROUND = (176, 128)
 _TILE = 16
 _LEAST_SCORE, _LEAST_SCORE_AROUND = 0.3, 0.08  # a click says that there is a fish
 _ODDS_OFFSET = 4
+_AROUND_PEAK = np.mgrid[-1:2, -1:2].reshape(2, -1)
 
 
 class Finder:
@@ -53,20 +54,19 @@ def _search(
     cells = shipped("finder").run(None, {"features": seen[np.newaxis]})[0][0]
     odds = cells[0] - _ODDS_OFFSET
     peaks = (odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))) & (odds > math.log(least / (1 - least)))
-    origin = complex(*corner) + step * (CELL - 1) / 2 * (1 + 1j)
-    return [_read(cells, row, column, origin, step * CELL) for row, column in np.argwhere(peaks).tolist()]
-
-
-def _read(cells: Floats, row: int, column: int, origin: complex, cell_px: float) -> Detection:
-    """The peak and its neighbours vote, as in `training/pen/networks.py`."""
-    top, left = max(row - 1, 0), max(column - 1, 0)
-    near = cells[:, top : row + 2, left : column + 2]
-    scores = 1 / (1 + np.exp(_ODDS_OFFSET - near[0]))
-    weights = scores**2 / (scores**2).sum()
-    _, to_x, to_y, cos2, sin2, cos, sin, length, depth = (near * weights).sum((1, 2)).tolist()
-    x, y = left + weights.sum(0) @ range(near.shape[2]), top + weights.sum(1) @ range(near.shape[1])
-    middle = origin + cell_px * complex(x + 2 * to_x, y + 2 * to_y)
-    half = cmath.rect(7 * cell_px * math.exp(length / 2), math.atan2(sin2, cos2) / 2)
-    half *= math.copysign(1, half.real * cos + half.imag * sin)
-    snout, fork = (np.array([end.real, end.imag]) for end in (middle + half, middle - half))
-    return Detection(snout, fork, 3 * cell_px * math.exp(depth / 2), float(scores.max()))
+    rows, columns = np.nonzero(peaks)
+    # Each peak and its neighbours vote, in the terms of `training/pen/networks.py`.
+    rows = (rows[:, None] + _AROUND_PEAK[0]).clip(0, odds.shape[0] - 1)
+    columns = (columns[:, None] + _AROUND_PEAK[1]).clip(0, odds.shape[1] - 1)
+    scores = 1 / (1 + np.exp(-odds[rows, columns].astype(float).clip(-30)))
+    weights = scores**2 / (scores**2).sum(1, keepdims=True)
+    _, to_x, to_y, cos2, sin2, cos, sin, length, depth = (cells[:, rows, columns] * weights).sum(2)
+    places = np.stack([(weights * columns).sum(1) + 2 * to_x, (weights * rows).sum(1) + 2 * to_y], 1)
+    middles = corner + step * (CELL * places + (CELL - 1) / 2)
+    slant = np.arctan2(sin2, cos2) / 2
+    halves = np.copysign(7 * step * CELL * np.exp(length / 2), np.cos(slant) * cos + np.sin(slant) * sin)
+    to_snouts = halves[:, None] * np.stack([np.cos(slant), np.sin(slant)], 1)
+    depths = 3 * step * CELL * np.exp(depth / 2)
+    return list(
+        map(Detection, middles + to_snouts, middles - to_snouts, depths.tolist(), scores.max(1).tolist())
+    )

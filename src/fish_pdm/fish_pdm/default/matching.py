@@ -41,7 +41,7 @@ def mismatches(rig: Rig, left: Sequence[Detection], right: Sequence[Detection]) 
         ]
         same, opposite = ((stray.real / slack) ** 2 + (stray.imag / (2 * _END_SD)) ** 2 for stray in strays)
     costs += np.minimum(same, opposite + 4)
-    return np.nan_to_num(costs, nan=np.inf, posinf=np.inf).reshape(len(left), len(right))
+    return np.where(np.isnan(costs), np.inf, costs).reshape(len(left), len(right))
 
 
 def at_range(rig: Rig, left_px: Array, ranges: Array | float) -> Array:

@@ -31,7 +31,6 @@ _STRANGEST = 6.0  # deviations of any one mode
 class View:
     posture: Posture
     evidence: Evidence
-    dbg: tuple
 
 
 class ViewFitter:
@@ -54,17 +53,7 @@ class ViewFitter:
             return Failure(reasons.BAD_FIT, posture)
         if reason := self._out_of_bounds(refined):
             return Failure(reason, refined)
-        return View(
-            refined,
-            evidence_of(solution, self.solver),
-            (
-                0,
-                len(flanks.stations),
-                *(max(t.doubts[k, 0] / t.length_px for t in traces) for k in (0, 13)),
-                max(np.median(t.doubts[:, 0]) / t.length_px for t in traces),
-                np.sqrt((solution.misses[..., 0] ** 2).clip(max=25).mean()),
-            ),
-        )
+        return View(refined, evidence_of(solution, self.solver))
 
     def _parallax(self, posture: Posture) -> Array:
         """How far the flank, being nearer than the midplane, is shifted in the right picture."""

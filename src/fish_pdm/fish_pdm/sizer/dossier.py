@@ -36,14 +36,13 @@ class Dossier:
             return True
         return self._passed >= len(self.looks) / 4
 
-    def add(self, seen: Glimpse, length_px: float, outcome: View | Failure) -> None:
-        self._passed = 0
-        if isinstance(outcome, Failure):
-            self._failures += 1
-            self.refuse(seen, outcome.reason, outcome.posture)
-            return
-        self._failures = 0
-        self.looks.append(Look(seen, outcome, length_px))
+    def fail(self, seen: Glimpse, failure: Failure) -> None:
+        self._passed, self._failures = 0, self._failures + 1
+        self.refuse(seen, failure.reason, failure.posture)
+
+    def add(self, look: Look) -> None:
+        self._passed = self._failures = 0
+        self.looks.append(look)
         if len(self.looks) > _MOST_VIEWS:
             self.looks.remove(max(self.looks, key=lambda look: look.view.evidence.sd))
 

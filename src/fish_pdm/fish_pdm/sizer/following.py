@@ -1,7 +1,8 @@
 """Follows detections through the left picture."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Followed:
 
     track_id: int
     found: Detection
+    begun_ns: int
     seen_ns: int
     frame: int
     place: Array
@@ -34,6 +36,7 @@ class Followed:
     covariance: Array
     sure_sightings: int
     dossier: Dossier = field(default_factory=Dossier)
+    retired: bool = False  # it takes no more detections, and only waits to be merged or to end
 
     @property
     def established(self) -> bool:
@@ -70,7 +73,7 @@ class Follower:
     def __init__(self) -> None:
         self.tracks: list[Followed] = []
         self.frames = 0
-        self._next_id = 1
+        self._ids = count(1)
 
     def update(self, found: list[Detection], frame: Frame) -> tuple[list[Followed], list[Followed]]:
         """The tracks seen in this frame, and those that have ended."""
@@ -88,6 +91,11 @@ class Follower:
         self.tracks = [track for track in dict.fromkeys(self.tracks + seen) if track not in ended]
         return seen, ended
 
+    def restart(self, track: Followed) -> None:
+        """Its latest detection is of another fish, with which it goes on under a new number."""
+        self.tracks.append(replace(track, seen_ns=track.seen_ns - 1, retired=True))
+        track.track_id, track.begun_ns, track.dossier = next(self._ids), track.seen_ns, Dossier()
+
     def _costs(self, found: list[Detection], time_ns: int) -> Array:
         costs = np.empty((len(self.tracks), len(found)))
         middles = np.array([complex(*each.middle) for each in found])
@@ -100,7 +108,8 @@ class Follower:
             misplaced = (miss.real**2 + (miss.imag / _ACROSS) ** 2) / variance
             unlike = (np.log(abs(change)) / _LENGTH_SD) ** 2 + (np.angle(change**2) / 2 / _SLANT_SD) ** 2
             row[:] = misplaced + math.log(variance / _PLACE_SD**2) + unlike / (1 + unseen_s)
-            row += 4 * (change.real < 0) + 2 * (not track.established)
+            row += (7 if track.established else 3) * (change.real < 0) + 2 * (not track.established)
+            row += _WORST_LINK * track.retired
         return costs
 
     @staticmethod
@@ -110,11 +119,11 @@ class Follower:
         return np.median(drifts, axis=0) if len(drifts) >= 3 else np.zeros(2)
 
     def _begin(self, found: Detection, frame: Frame, current: Array) -> Followed:
-        self._next_id += 1
         covariance = np.diag([_PLACE_SD**2, _FIRST_SPEED_SD**2])
         return Followed(
-            self._next_id - 1,
+            next(self._ids),
             found,
+            frame.time_ns,
             frame.time_ns,
             frame.index,
             found.middle,

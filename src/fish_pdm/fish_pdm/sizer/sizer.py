@@ -20,13 +20,15 @@ from fish_pdm.mass.models import MassModel
 from fish_pdm.settings import SizeSettings
 from fish_pdm.shape.model import ShapeModel
 from fish_pdm.sizer.clarity import Clarity
+from fish_pdm.sizer.dossier import Look
 from fish_pdm.sizer.following import Followed, Follower, cheapest_pairs
-from fish_pdm.sizer.identity import merge_doubles
+from fish_pdm.sizer.identity import is_another_fish, merge_doubles
 from fish_pdm.sizer.tracing import fit_pair
 from fish_pdm.sizer.verdicts import verdict_on
 
 _LOOK_EVERY_NS = 115_000_000  # a fish swims an eighth of its length in this time
-_Item, _Outcome = TypeVar("_Item"), TypeVar("_Outcome")
+_Item = TypeVar("_Item")
+_Outcome = TypeVar("_Outcome")
 
 
 class Sizer:
@@ -99,11 +101,13 @@ class Sizer:
         return fit_pair(self._fitter, pair, self._earlier, (track.found, partner), track.velocity)
 
     def _file(self, track: Followed, outcome: View | Failure) -> None:
-        seen = track.glimpse
-        if isinstance(outcome, View):
-            x, y = self._rig.project(0, outcome.posture.position)[0].tolist()
-            seen = replace(seen, x_px=x, y_px=y)
-        track.dossier.add(seen, track.found.length_px, outcome)
+        if isinstance(outcome, Failure):
+            track.dossier.fail(track.glimpse, outcome)
+            return
+        if is_another_fish(Look(track.glimpse, outcome, track.found.length_px), track.dossier.looks):
+            self._follower.restart(track)
+        x, y = self._rig.project(0, outcome.posture.position)[0].tolist()
+        track.dossier.add(Look(replace(track.glimpse, x_px=x, y_px=y), outcome, track.found.length_px))
 
     def _report(self, pair: Pair, ended: list[Followed]) -> SizingStep:
         frame = pair.left

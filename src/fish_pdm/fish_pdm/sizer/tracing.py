@@ -14,9 +14,7 @@ from fish_pdm.default.edges import sharpened
 from fish_pdm.default.flanks import Exposure
 from fish_pdm.default.views import View, ViewFitter, obstruction
 from fish_pdm.fits import Failure
-
-_NEGLIGIBLE_SKEW_NS = 300_000
-_LONGEST_INTERVAL_NS = 150_000_000  # over which a fish can be taken to move straight
+from fish_pdm.retiming import LONGEST_INTERVAL_NS, NEGLIGIBLE_NS
 
 
 def fit_pair(
@@ -35,12 +33,12 @@ def fit_pair(
         if reason := obstruction(traced, frame.size):
             return Failure(reason)
         traces.append(sharpened(frame, traced))
-    if abs(pair.skew_ns) <= _NEGLIGIBLE_SKEW_NS:
+    if abs(pair.skew_ns) <= NEGLIGIBLE_NS:
         return fitter.fit((traces[0], traces[1]), [Exposure(pair)])
 
     late = int(pair.skew_ns > 0)
     interval_ns = pair.frames[late].time_ns - earlier.frames[late].time_ns if earlier else 0
-    if not earlier or not abs(pair.skew_ns) <= interval_ns <= _LONGEST_INTERVAL_NS:
+    if not earlier or not abs(pair.skew_ns) <= interval_ns <= LONGEST_INTERVAL_NS:
         return Failure(reasons.OUT_OF_STEP)
     now, frame = traces[late], earlier.frames[late]
     before = retrace(frame, now.ends - velocity_px * interval_ns / NS_PER_S, now.back)

@@ -104,7 +104,7 @@ class Pen:
         """Each camera's axes and place, with the rig's middle at the origin and looking level."""
         right_axes = self.rig.rotation.T
         right_place = -right_axes @ self.rig.translation
-        level = cv2.Rodrigues(cv2.Rodrigues(right_axes)[0] / 2)[0].T
+        level = np.asarray(cv2.Rodrigues(cv2.Rodrigues(right_axes)[0] / 2)[0].T, float)
         return [(level, -level @ right_place / 2), (level @ right_axes, level @ right_place / 2)]
 
     @cached_property

@@ -67,7 +67,7 @@ def _paint_fins(rng: np.random.Generator, strip: Plane, own: Plane, root: Plane,
 
 def _glints(rng: np.random.Generator) -> Plane:
     """Bony plates and creases, which face every way and so catch the sun somewhere."""
-    head = (_ALONG < rng.uniform(0.19, 0.25)) * _ramp(_DOWN - rng.uniform(0.2, 0.45), 0.2)
+    head = (rng.uniform(0.19, 0.25) > _ALONG) * _ramp(_DOWN - rng.uniform(0.2, 0.45), 0.2)
     keel = _ramp(_DOWN - 0.93, 0.06) * _ramp(_ALONG - 0.45, 0.1) * (rng.random() < 0.5)
     wrist = _ramp(_ALONG - 0.93, 0.04) * (rng.random() < 0.4)
     patches = (_noise(rng, rng.integers(20, 45), rng.integers(5, 12)) + rng.uniform(-0.3, 0.8)).clip(0)

@@ -45,7 +45,8 @@ def size_a_pen(folder: Path) -> list[str]:
         ("weight, g", "mass_g", "mass"),
     ):
         pairs = [(float(row[column]), 1000 * getattr(true, name)) for row, true in known if row[column]]
-        lines += [(label, *map(fmean, zip(*pairs, strict=True)))] if pairs else []
+        if pairs:
+            lines.append((label, fmean(pair[0] for pair in pairs), fmean(pair[1] for pair in pairs)))
     print(f"\n{f'means of {len(known)} fish':<18}{'measured':>9}{'true':>9}")
     for label, measured, true_value in lines:
         print(f"{label:<18}{measured:>9.1f}{true_value:>9.1f}")
