@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -137,6 +139,16 @@ def test_a_fish_that_cannot_be_trusted_is_refused_with_the_reason(cast, settings
 
 def test_a_click_on_water_finds_no_fish():
     assert fitted(pen_of(), swimmer()).reason == reasons.NO_FISH
+
+
+def test_a_calibration_whose_sight_lines_miss_a_little_still_serves_a_click():
+    fish = swimmer(1)
+    pen = pen_of(fish)
+    rough = replace(RIG, right=replace(RIG.right, centre=(RIG.right.centre[0], RIG.right.centre[1] + 5)))
+
+    fit = DefaultFitter(rough, MODEL, SizeSettings()).fit(first_pair(pen), clicks_on(pen, fish))
+
+    assert fit.profile[FORK, 0] == pytest.approx(0.7, rel=0.025)
 
 
 def test_pictures_of_two_different_fish_give_no_size():

@@ -44,10 +44,12 @@ def test_the_figures_are_those_worked_by_hand():
 
 
 def test_weight_that_rests_on_a_borrowed_power_of_depth_counts_as_error():
-    usual, lean = (summary([3, 4, 5], MODELS._replace(usual_depth=depth)) for depth in (0.21, 0.235))
+    usual, lean = (summary([3, 4, 5], MODELS._replace(usual_depth=depth)) for depth in (0.2121, 0.235))
 
-    assert usual.errors_percent["mass_model"] == 3
-    assert lean.errors_percent["mass_model"] == pytest.approx(np.hypot(3, 11.25), abs=0.01)
+    assert (usual.errors_percent["mass_model"], usual.uncorrected_mean_mass_g) == (3, 4000)
+    assert usual.mean_mass_g == pytest.approx(4040)  # a pen 1% lean is not told from a usual one
+    assert lean.mean_mass_g == pytest.approx(4000 * np.exp(0.008), abs=1)
+    assert lean.errors_percent["mass_model"] == pytest.approx(np.hypot(3, 11.25 - 0.8), abs=0.01)
     assert "fit-mass" in usual.cautions[-1]
     assert not any("fit-mass" in each for each in summary([3, 4, 5]).cautions)
 

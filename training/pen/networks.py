@@ -17,7 +17,7 @@ def stem() -> nn.Sequential:
 
 
 class Finder(nn.Module):
-    """For each cell: the log odds of a fish's middle, the way to it, its axis doubled and plain, and its size."""
+    """For each cell: log odds of a fish's middle, the way to it, its axis doubled and plain, and its size."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Tracer(nn.Module):
         self.register_buffer("cells", torch.stack([x, y], -1).view(-1, 2) * CELL + (CELL - 1) / 2)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Landmarks (x, y, log errors across and along the outline, log odds of hidden), verdict, attention."""
+        """Landmarks (x, y, log errors across and along, log odds of hidden), verdict and attention."""
         quarter = self.quarter(features)
         eighth = self.eighth(quarter)
         coarse = self.sixteenth(eighth) + self.place.to(eighth.dtype)

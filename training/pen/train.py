@@ -76,7 +76,7 @@ def batches(sample: Callable[[], tuple[np.ndarray, ...]]) -> Iterator[list[Tenso
 
 
 def optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
-    """Orthogonalised steps for the convolutions learn several times as fast as Adam's, on so short a budget."""
+    """Orthogonalised steps for the convolutions, which suit a short budget, and Adam for the rest."""
     kernels = [each.weight for each in network.modules() if isinstance(each, nn.Conv2d) and each.bias is None]
     rest = [each for each in network.parameters() if all(each is not kernel for kernel in kernels)]
     return [Orthogonal(kernels), torch.optim.AdamW(rest, weight_decay=0.0, betas=(0.9, 0.98), fused=True)]

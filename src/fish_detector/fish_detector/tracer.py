@@ -17,6 +17,8 @@ from fish_detector.pyramid import pyramid_of
 _REVERSED, _UPSIDE_DOWN, _NO_FISH = 1, 2, 4  # the network's verdicts
 _HIDDEN_OFFSET = 2
 _WELL_FRAMED = 0.05  # in lengths: how far an end may be from where the patch expected it
+_LOST_END, _FARTHER = 0.025, 0.12  # in lengths
+_ENDS = [landmarks.SNOUT, landmarks.FORK]
 _MOST_PASSES = 4
 _SD_PER_MEAN_ERROR = 1.25
 
@@ -29,7 +31,7 @@ class Trace:
 
     @property
     def ends(self) -> Array:
-        return self.outline[[landmarks.SNOUT, landmarks.FORK]]
+        return self.outline[_ENDS]
 
     @property
     def length_px(self) -> float:
@@ -59,7 +61,19 @@ def trace(frame: Frame, found: Detection, slack: float = _WELL_FRAMED) -> Trace 
         if abs(traced.ends - ends).max() < slack * traced.length_px:
             break
         ends, back = traced.ends, traced.back
-    return traced
+    return traced and _with_lost_end_sought(frame, traced)
+
+
+def _with_lost_end_sought(frame: Frame, traced: Trace) -> Trace:
+    """On a clear fish, an end that the tracer doubts often lies beyond where it was framed to be."""
+    doubts = traced.doubts[_ENDS, 0] / traced.length_px
+    end = int(doubts.argmax())
+    if doubts[end] < _LOST_END or np.median(traced.doubts[:, 0]) > doubts[end] * traced.length_px / 3:
+        return traced
+    ends = traced.ends
+    ends[end] += _FARTHER * (ends[end] - ends[1 - end])
+    again = retrace(frame, ends, traced.back)
+    return again if again.doubts[_ENDS, 0].max() < doubts[end] * traced.length_px / 2 else traced
 
 
 def retrace(frame: Frame, ends: Array, back: Array) -> Trace:

@@ -27,8 +27,8 @@ class SizeSettings(TillettSettings):
         None,
         unit="%",
         within=(0.5, 20),
-        help="Fish whose length has a larger standard error are refused. By default 4 for clicked fish, and "
-        "1.5 hands-free, where there are plenty more.",
+        help="Fish whose length has a larger standard error are refused. By default 5 for clicked fish, and "
+        "2 hands-free, where there are plenty more.",
     )
     rig_pitch_deg: float = setting(
         0.0, unit="degrees", within=(-70, 70), help="How far the rig looks above level. Fish swim upright."
@@ -38,4 +38,4 @@ class SizeSettings(TillettSettings):
         return self.min_length_px or max(picture_width / _WIDTHS_PER_SHORTEST, 30)
 
     def max_error(self, clicked: bool) -> float:
-        return (self.max_error_percent or (4 if clicked else 1.5)) / 100
+        return (self.max_error_percent or (5 if clicked else 2)) / 100

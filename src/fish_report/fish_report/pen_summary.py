@@ -97,9 +97,9 @@ def summarise(
     if not models or not summary.n_weighed:
         return summary
     weights = weights_of(weighed.chance)
-    # Weight that rests on a power of depth borrowed from other species may be wholly wrong.
-    shapes = weighed.body_depth / weighed.fork_length
-    borrowed = float(weights @ np.log(shapes / models.usual_depth)) if models.usual_depth else 0.0
+    plain_mean_g = 1000 * float(weighed.mass.mean())
+    doubtful, borrowed = _depth_adjustment(weighed, weights, models)
+    weighed = weighed._replace(mass=weighed.mass * math.exp(-doubtful))
     left_out = math.log(_mean_cube(sample) / _mean_cube(weighed))
     mean = pen_mean(weighed, math.hypot(models.mass_error, borrowed), refused / (refused + n), left_out)
     grams, centimetres = 1000 * weighed.mass, 100 * weighed.fork_length
@@ -107,7 +107,7 @@ def summarise(
         summary,
         cautions=[*summary.cautions, *[_UNCHECKED] * bool(models.usual_depth)],
         mean_mass_g=round(1000 * mean.mass, 1),
-        uncorrected_mean_mass_g=round(float(grams.mean()), 1),
+        uncorrected_mean_mass_g=round(plain_mean_g, 1),
         condition=round(float(weights @ (100 * grams / centimetres**3)), 3)
         if models.mass_uses_depth
         else None,
@@ -124,6 +124,19 @@ def summarise(
         cv_percent=round(100 * math.sqrt(variance) / mean.mass, 1),
         biomass_interval_kg=_times(mean.interval, settings.stock) if settings.stock else None,
     )
+
+
+def _depth_adjustment(sample: Sample, weights: Array, models: Models) -> tuple[float, float]:
+    """Of the log weight that the pen gains from an inferred law of depth: the part to drop, and to keep.
+
+    A gain within the model's own error tells nothing, so it is shrunk away as James and Stein would.
+    What is kept rests on other species, and may be wholly wrong.
+    """
+    if not models.usual_depth:
+        return 0.0, 0.0
+    gain = float(weights @ np.log(sample.body_depth / sample.fork_length / models.usual_depth))
+    dropped = gain if abs(gain) <= models.mass_error else models.mass_error**2 / gain
+    return dropped, gain - dropped
 
 
 def _mean_length_mm(sample: Sample) -> float | None:

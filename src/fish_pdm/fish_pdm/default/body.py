@@ -73,7 +73,7 @@ def outline_from(
         out = width**2 * slope * rise
         x, y, z = here[0] - sin * half * out, centre + half * rise, here[1] + cos * half * out
 
-        # The graze slides along the surface as the pose changes, which moves the outline only to second order.
+        # The graze slides along the surface as the pose changes, which moves the outline very little.
         swell = GIRTH_SD * half * out * slope / (1 + slope**2)
         own[0, GIRTH], own[1, GIRTH], own[2, GIRTH] = -sin * swell * slope, swell, cos * swell * slope
         own[0, SIZE], own[1, SIZE], own[2, SIZE] = x, y, z

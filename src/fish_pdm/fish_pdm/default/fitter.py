@@ -1,12 +1,14 @@
 """Fits the fish that a person clicked: find it, trace it in both pictures, fit, and judge."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from fish_calibration.rig import Rig
 from fish_core.arrays import Array
 from fish_core.frames import Frame
+from fish_core.landmarks import FORK
 from fish_core.pairs import Pair
 from fish_detector.detections import Detection, load_detector
 from fish_detector.tracer import Trace, trace
@@ -14,7 +16,7 @@ from fish_pdm.default import reasons
 from fish_pdm.default.edges import sharpened
 from fish_pdm.default.flanks import Exposure
 from fish_pdm.default.fusion import fuse
-from fish_pdm.default.matching import WORST_MATCH, mismatches
+from fish_pdm.default.matching import WORST_MATCH, common_miss, mismatches
 from fish_pdm.default.views import View, ViewFitter, obstruction
 from fish_pdm.fits import Failure, Fit
 from fish_pdm.settings import SizeSettings
@@ -24,6 +26,7 @@ _SHORTEST_PX = 36
 _CLICK_SD = 0.15  # in lengths
 _FARTHEST_CLICK = 3.5  # deviations
 _MOST_TRIES = 3
+_WORST_MISS = 0.06  # in lengths
 _TIGHT = 0.03  # in lengths: a single pair is worth a second look sooner than a video's is
 _LENIENCY = 1.6  # a person vouches that these are one fish
 
@@ -38,9 +41,10 @@ class DefaultFitter:
         view = self._view(pair, clicks)
         if isinstance(view, Failure):
             return view
-        if view.evidence.sd > self._settings.max_error(clicked=True):
+        profile, errors = fuse([view.evidence], self._views.solver)
+        if np.linalg.norm(errors[:, FORK, 0]) > self._settings.max_error(clicked=True) * profile[FORK, 0]:
             return Failure(reasons.IMPRECISE, view.posture)
-        return Fit(view.posture, *fuse([view.evidence], self._views.solver))
+        return Fit(view.posture, profile, errors)
 
     def _view(self, pair: Pair, clicks: Array) -> View | Failure:
         """Of the likeliest candidate that is a fish at all: a neighbour is no answer to this click."""
@@ -65,7 +69,14 @@ class DefaultFitter:
             right, pair.right.size, _LENIENCY
         ):
             return Failure(reason)
-        return self._views.fit((sharpened(pair.left, left), sharpened(pair.right, right)), [Exposure(pair)])
+        left, right = sharpened(pair.left, left), sharpened(pair.right, right)
+        # A rough calibration makes the sight lines miss. That is no fault of a pair that a person matched.
+        miss_px = common_miss(self._rig, left.outline, right.outline)
+        miss_px *= math.hypot(*miss_px) < _WORST_MISS * right.length_px
+        lags_px = np.array([[(0, 0)], [miss_px]])
+        return self._views.fit(
+            (left, replace(right, outline=right.outline - miss_px)), [Exposure(pair, lags_px)]
+        )
 
     def _near(self, frame: Frame, click: Array) -> list[Detection]:
         found = self._detector.detect(frame, _SHORTEST_PX, click)

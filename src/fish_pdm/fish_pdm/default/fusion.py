@@ -11,6 +11,7 @@ from fish_pdm.default.body import BEND, SHAPE, SIZE, TURN
 from fish_pdm.default.solver import Solution, Solver
 
 _SHARED_BY_VIEWS = 0.25  # of a view's error variance: one fish fools the tracer in the same way each time
+_UNDERSTATED = 1.4  # how far errors exceed what the landmarks' doubts imply, on rendered pens
 _LASTING_SD = 0.005  # in length: what no number of views removes
 _WORST_YAW_SD = 0.2  # radians, beyond which no first-order correction holds
 _OUTLIER = 3.0
@@ -62,6 +63,7 @@ def fuse(views: Sequence[Evidence], solver: Solver) -> tuple[Array, Array]:
     length = np.exp(values[0])
     profile = length * (solver.profile + np.tensordot(values[SHAPE - SIZE :], solver.modes, 1))
     by_values = np.concatenate([[profile, 0 * profile], length * solver.modes])
+    covariance *= _UNDERSTATED**2
     covariance[0, 0] += _LASTING_SD**2
     variances, vectors = np.linalg.eigh(covariance)
     return profile, np.tensordot((vectors * np.sqrt(abs(variances))).T, by_values, 1)

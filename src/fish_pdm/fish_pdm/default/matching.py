@@ -15,8 +15,8 @@ _END_SD, _MIDDLE_SD = 0.04, 0.02  # in lengths: a detector's error
 def mismatches(rig: Rig, left: Sequence[Detection], right: Sequence[Detection]) -> Array:
     """(left, right) sums of squared deviations; infinite where the sight lines cannot meet.
 
-    A fish at the range where the two middles meet, side-on, should look as each camera finds it. Turned toward
-    one camera it looks longer to the other, so its ends may stray farther along the baseline than across it.
+    A fish at the range where the two middles meet, side-on, should look as each camera finds it. Turned, it
+    looks longer to one than to the other, so its ends may stray farther along the baseline than across it.
     """
     if not (left and right):
         return np.empty((len(left), len(right)))
@@ -42,6 +42,15 @@ def mismatches(rig: Rig, left: Sequence[Detection], right: Sequence[Detection]) 
         same, opposite = ((stray.real / slack) ** 2 + (stray.imag / (2 * _END_SD)) ** 2 for stray in strays)
     costs += np.minimum(same, opposite + 4)
     return np.where(np.isnan(costs), np.inf, costs).reshape(len(left), len(right))
+
+
+def common_miss(rig: Rig, left_px: Array, right_px: Array) -> Array:
+    """How far these right pixels lie, on the whole, from where the left ones' sight lines run."""
+    ranges = np.linalg.norm(rig.triangulate(left_px, right_px)[0], axis=1)
+    near, far = (at_range(rig, left_px, ranges * factor) for factor in (1, 1.01))
+    across = (far - near)[:, ::-1] * (1, -1)
+    misses = across * ((right_px - near) * across).sum(1, keepdims=True) / (across**2).sum(1, keepdims=True)
+    return np.asarray(np.nan_to_num(np.median(misses, axis=0)))
 
 
 def at_range(rig: Rig, left_px: Array, ranges: Array | float) -> Array:

@@ -1,4 +1,4 @@
-"""Whether fits are of one fish, judged in three dimensions. It mends what following in one picture gets wrong."""
+"""Whether fits are of one fish, judged in 3D. It mends what following in one picture gets wrong."""
 
 import math
 

@@ -70,7 +70,7 @@ class Painted(NamedTuple):
 
 
 class Painter:
-    """Paint the farthest fish first. `owners` is every fish's mask: the number of the one seen at each pixel."""
+    """Paint the farthest fish first. `owners` holds the masks: the number of the fish at each pixel."""
 
     def __init__(self, view: Viewpoint, water: Water) -> None:
         assert view.camera.size

@@ -1,4 +1,4 @@
-"""Paints a fish's skin: rows from back to belly, then a strip each for the tail, the upper and the lower fins."""
+"""Paints a fish's skin: rows from back to belly, then strips for the tail, upper and lower fins."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""The water, its light, and what lies behind the fish. The world's y points down and its z away from the rig."""
+"""The water, its light, and what lies behind the fish. The world's y is down, and z away from the rig."""
 
 from dataclasses import dataclass
 from functools import cached_property
