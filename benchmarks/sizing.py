@@ -5,12 +5,14 @@ python benchmarks/sizing.py [--peer-python PYTHON]
 
 import argparse
 import json
+import re
+import subprocess
 import tempfile
 from pathlib import Path
 
 from cage_scenes import BOARDS, CAGE, calibrated, measure, score
 from counting import looped
-from ladder_sets import SHARED, print_table, run
+from ladder_sets import SHARED, print_table
 
 FIGURES = {
     "fork length error": "length",
@@ -44,7 +46,9 @@ def column(scene: str, folder: Path, peer_python: Path | None) -> dict[str, str]
             "--out",
             fish,
         ]
-        seconds, figures = run(peer).seconds, score(scene, fish, "--fuse")
+        said = subprocess.run(peer, capture_output=True, text=True, check=True).stdout
+        seconds = float(re.findall(r"([\d.]+) s,", said)[-1])  # without its start-up and calibration
+        figures = score(scene, fish, "--fuse")
         found["peer: length error, measured"] = (
             f"{figures.get('length', 'none')}, {figures.get('coverage', '0%')}"
         )

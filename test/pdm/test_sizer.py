@@ -70,8 +70,7 @@ def test_a_fish_that_passes_behind_another_is_reported_once():
 
 
 def test_a_rig_that_moves_and_turns_gives_the_same_sizes():
-    # It ends before the rig swings back to fish that have left, which would then count again.
-    pen = pen_of(*CROSSING, rig=RIG, duration_s=3, rig_speed_m_s=0.5, rig_turn_deg_s=20)
+    pen = pen_of(*CROSSING, rig=RIG, duration_s=3.5, rig_speed_m_s=0.5, rig_turn_deg_s=20)
 
     assert_each_sized_once(pen, steps_of(pen.pairs()))
 

@@ -7,13 +7,12 @@ import numpy as np
 
 from fish_core.arrays import Array
 from fish_pdm.default import bending
-from fish_pdm.default.body import BEND, SHAPE, SIZE, TURN
+from fish_pdm.default.body import BEND, SHAPE, SIZE
 from fish_pdm.default.solver import Solution, Solver
 
 _SHARED_BY_VIEWS = 0.25  # of a view's error variance: one fish fools the tracer in the same way each time
 _UNDERSTATED = 1.4  # how far errors exceed what the landmarks' doubts imply, on rendered pens
 _LASTING_SD = 0.005  # in length: what no number of views removes
-_WORST_YAW_SD = 0.2  # radians, beyond which no first-order correction holds
 _OUTLIER = 3.0
 
 
@@ -32,8 +31,6 @@ def evidence_of(solution: Solution, solver: Solver) -> Evidence:
     # A bend that the cameras cannot see is fitted as none, yet it still shortens what they do see.
     headings = bending.HEADINGS[:, : bending.STEPS_PER_LENGTH + 1]
     values[0] += (headings * (covariance[BEND:SIZE, BEND:SIZE] @ headings)).sum(0).mean() / 2
-    # An error in yaw does the opposite: on average it turns the fish away, and so makes it longer.
-    values[0] -= min(covariance[TURN + 1, TURN + 1], _WORST_YAW_SD**2) / 2
     information = np.linalg.inv(covariance[SIZE:, SIZE:])
     sd = float(np.sqrt(abs(covariance[SIZE, SIZE])))
     return Evidence(information - np.diag(solver.prior[SIZE:]), information @ values, values[0], sd)

@@ -1,82 +1,69 @@
-"""Whether fits are of one fish, judged in 3D. It mends what following in one picture gets wrong."""
+"""Whether fits are of one fish, by size, range and heading. It mends what following in 2D gets wrong."""
 
 import math
 
-import numpy as np
-
 from fish_core.frames import NS_PER_S
 from fish_pdm.sizer.dossier import Look
-from fish_pdm.sizer.following import Followed
+from fish_pdm.sizer.followed import Followed
 
 _HANDOVER_NS = 400_000_000  # for which an old and a new track of one fish may both be seen
-_LONGEST_GAP_S = 4
-_NEAR, _STRAY_PER_S = 0.06, 0.15  # in lengths, across the line of sight
-_RANGE_SD, _RANGE_SD_PER_S = 0.03, 0.04
-_LENGTH_SD = 0.015
-_SAME, _ANOTHER = 12.0, 30.0  # squared deviations
-_USUAL_SPEED = 1.0  # lengths a second
+_TOGETHER = 0.25  # in lengths: how near two fits of one fish at one moment are
+_RANGE_SD, _RANGE_SD_PER_S = 0.02, 0.06
+_LENGTH_SD = 0.012
+_NEAR, _STRAY_PER_S, _STRAY_IF_SWINGING = 0.07, 0.14, 0.3  # in lengths, from where it was heading
+_SAME, _ANOTHER = 11.0, 20.0  # squared deviations
 
 
 def is_another_fish(look: Look, earlier: list[Look]) -> bool:
     """As when one leaves or hides just where another appears."""
-    return (
-        bool(earlier)
-        and look.seen.time_ns - earlier[-1].seen.time_ns > _HANDOVER_NS
-        and _distance(look, earlier) > _ANOTHER
-    )
+    after_a_gap = bool(earlier) and look.seen.time_ns - earlier[-1].seen.time_ns > _HANDOVER_NS
+    return after_a_gap and _unlikeness(look, earlier) > _ANOTHER
 
 
-def merge_doubles(tracks: list[Followed], time_ns: int) -> None:
-    """Each track that has just been fitted takes over any other of the same fish, which leaves the list."""
+def merge_doubles(tracks: list[Followed], time_ns: int, swinging: bool) -> None:
+    """Each track that has just been fitted takes over the likeliest other of the same fish."""
+    stray = _STRAY_IF_SWINGING if swinging else _STRAY_PER_S
     for track in list(tracks):
         looks = track.dossier.looks
         if track in tracks and looks and looks[-1].seen.time_ns == time_ns:
-            for other in [each for each in tracks if each is not track and _same_fish(track, each)]:
+            costs = {
+                other: _cost(track, other, stray)
+                for other in tracks
+                if other is not track and other.dossier.looks
+            }
+            if costs and costs[other := min(costs, key=lambda each: costs[each])] < _SAME:
+                if len(other.dossier.looks) > len(looks):  # it has had longer to learn the fish's speed
+                    track.velocity = other.velocity
                 track.dossier.absorb(other.dossier)
                 tracks.remove(other)
 
 
-def _same_fish(one: Followed, other: Followed) -> bool:
+def _cost(one: Followed, other: Followed, stray: float) -> float:
     """`other` may be a double of it, or may have lost it."""
     now, earlier = one.dossier.looks[-1], other.dossier.looks
-    if not earlier:
-        return False
-    gap_ns = now.seen.time_ns - earlier[-1].seen.time_ns
-    took_over = one.begun_ns > other.seen_ns - _HANDOVER_NS and gap_ns < _LONGEST_GAP_S * NS_PER_S
-    overlap = math.dist(one.found.middle, other.ends_at(one.seen_ns).mean(0)) < 0.3 * one.found.length_px
-    if not (took_over or overlap or gap_ns < _HANDOVER_NS) or _were_apart(one.dossier.looks, earlier):
-        return False
-    return _distance(now, earlier) < _SAME
+    at = {look.seen.time_ns: look for look in earlier}
+    if both := [(look, at[look.seen.time_ns]) for look in one.dossier.looks if look.seen.time_ns in at]:
+        return 0.0 if all(_coincide(*each) for each in both) else math.inf
+    if one.begun_ns < other.seen_ns - _HANDOVER_NS and other.seen_ns < one.seen_ns - _HANDOVER_NS:
+        return math.inf  # they were seen side by side
+    aside = math.dist(one.place, other.predicted(one.seen_ns)[0]) / one.found.length_px
+    spread = _NEAR + stray * (one.seen_ns - other.seen_ns) / NS_PER_S
+    # The longer it has been lost, the more other fish could have come to its place.
+    return (aside / spread) ** 2 + 2 * math.log(spread / _NEAR) + _unlikeness(now, earlier)
 
 
-def _were_apart(ours: list[Look], theirs: list[Look]) -> bool:
-    at = {look.seen.time_ns: look for look in theirs}
-    return any(_distance(look, [at[look.seen.time_ns]]) > _SAME for look in ours if look.seen.time_ns in at)
+def _coincide(one: Look, other: Look) -> bool:
+    apart = math.dist(one.view.posture.position, other.view.posture.position)
+    return apart < _TOGETHER * math.exp(one.view.evidence.log_length)
 
 
-def _distance(now: Look, earlier: list[Look]) -> float:
-    """Squared deviations from where the earlier fish would be by now, and from its size and heading."""
-    last, first = earlier[-1], earlier[max(len(earlier) - 6, 0)]
+def _unlikeness(now: Look, earlier: list[Look]) -> float:
+    """Squared deviations from the earlier fish's range, size and heading."""
+    last, ours = earlier[-1], now.view.evidence
     surest = min((look.view.evidence for look in earlier), key=lambda evidence: evidence.sd)
-    length, posture = math.exp(surest.log_length), last.view.posture
     elapsed_s = (now.seen.time_ns - last.seen.time_ns) / NS_PER_S
-    span_s = (last.seen.time_ns - first.seen.time_ns) / NS_PER_S
-    if span_s > 0.2:
-        velocity, stray = (posture.position - first.view.posture.position) / span_s, _STRAY_PER_S
-    else:
-        velocity, stray = posture.axes[:, 0] * length * _USUAL_SPEED, 2 * _STRAY_PER_S
-    here = now.view.posture.position
-    miss, distance = here - posture.position - velocity * elapsed_s, math.hypot(*here)
-    deeper = miss @ here / distance
-    aside = float(np.linalg.norm(miss - deeper * here / distance))
-    size_sd = math.hypot(_LENGTH_SD, now.view.evidence.sd, surest.sd)
-    range_sd = math.hypot(
-        _RANGE_SD + _RANGE_SD_PER_S * elapsed_s, now.view.evidence.sd, last.view.evidence.sd
-    )
-    turned_round = elapsed_s > 0 and now.view.posture.axes[:, 0] @ posture.axes[:, 0] < 0
-    return float(
-        (aside / length / (_NEAR + stray * elapsed_s)) ** 2
-        + (deeper / distance / range_sd) ** 2
-        + ((now.view.evidence.log_length - surest.log_length) / size_sd) ** 2
-        + 2 * _SAME * turned_round
-    )
+    farther = math.log(math.hypot(*now.view.posture.position) / math.hypot(*last.view.posture.position))
+    range_sd = math.hypot(_RANGE_SD + _RANGE_SD_PER_S * elapsed_s, ours.sd, last.view.evidence.sd)
+    longer = (ours.log_length - surest.log_length) / math.hypot(_LENGTH_SD, ours.sd, surest.sd)
+    turned_round = now.view.posture.axes[:, 0] @ last.view.posture.axes[:, 0] < 0
+    return float((farther / range_sd) ** 2 + longer**2 + _ANOTHER * turned_round)

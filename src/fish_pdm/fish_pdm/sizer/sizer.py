@@ -9,6 +9,7 @@ import numpy as np
 
 from fish_calibration.rig import Rig
 from fish_core.errors import SettingsError
+from fish_core.landmarks import FORK, SNOUT
 from fish_core.pairs import Pair
 from fish_core.sized import LiveFish, RefusedFish, SizedFish, SizingStep
 from fish_detector.detections import Detection, load_detector
@@ -21,7 +22,8 @@ from fish_pdm.settings import SizeSettings
 from fish_pdm.shape.model import ShapeModel
 from fish_pdm.sizer.clarity import Clarity
 from fish_pdm.sizer.dossier import Look
-from fish_pdm.sizer.following import Followed, Follower, cheapest_pairs
+from fish_pdm.sizer.followed import Followed
+from fish_pdm.sizer.following import Follower, cheapest_pairs
 from fish_pdm.sizer.identity import is_another_fish, merge_doubles
 from fish_pdm.sizer.tracing import fit_pair
 from fish_pdm.sizer.verdicts import verdict_on
@@ -63,7 +65,7 @@ class Sizer:
         outcomes = self._each(lambda each: self._fit(pair, *each), chosen)
         for (track, _), outcome in zip(chosen, outcomes, strict=True):
             self._file(track, outcome)
-        merge_doubles(self._follower.tracks, pair.left.time_ns)
+        merge_doubles(self._follower.tracks, pair.left.time_ns, self._follower.swinging)
         self._clarity.note(pair.left, outcomes)
         return ended
 
@@ -106,6 +108,7 @@ class Sizer:
             return
         if is_another_fish(Look(track.glimpse, outcome, track.found.length_px), track.dossier.looks):
             self._follower.restart(track)
+        track.place = outcome.posture.pixels[0, [SNOUT, FORK]].mean(0)  # far surer than the detection's
         x, y = self._rig.project(0, outcome.posture.position)[0].tolist()
         track.dossier.add(Look(replace(track.glimpse, x_px=x, y_px=y), outcome, track.found.length_px))
 
