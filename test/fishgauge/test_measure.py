@@ -88,7 +88,9 @@ def written(folder):
 
 
 def test_the_command_writes_the_tables_and_prints_the_summary(folder):
-    (folder / "pen.yaml").write_text("calibration: rig.yaml\nstock: 5\ndepth-m: 4\n")
+    (folder / "pen.yaml").write_text(
+        "calibration: rig.yaml\nstock: 5\ndepth-m: 4\nmass_model: salmon-length\n"
+    )
 
     line = "measure left.mkv right.mkv --config pen.yaml --stock 1000 --out out --video"
     done = CliRunner().invoke(app, line.split(), catch_exceptions=False)
