@@ -10,5 +10,6 @@ STATIONS = np.array([0.03, 0.09, 0.17, 0.27, 0.37, 0.47, 0.58, 0.69, 0.80, 0.90,
 
 COUNT = 26
 SNOUT, UPPER_TIP, FORK, LOWER_TIP = 0, 12, 13, 14
+ENDS = [SNOUT, FORK]
 BACK = np.arange(1, 12)  # one for each station, from the head
 BELLY = np.arange(25, 14, -1)

@@ -18,7 +18,6 @@ _REVERSED, _UPSIDE_DOWN, _NO_FISH = 1, 2, 4  # the network's verdicts
 _HIDDEN_OFFSET = 2
 _WELL_FRAMED = 0.05  # in lengths: how far an end may be from where the patch expected it
 _LOST_END, _FARTHER = 0.025, 0.12  # in lengths
-_ENDS = [landmarks.SNOUT, landmarks.FORK]
 _MOST_PASSES = 4
 _SD_PER_MEAN_ERROR = 1.25
 
@@ -31,7 +30,7 @@ class Trace:
 
     @property
     def ends(self) -> Array:
-        return self.outline[_ENDS]
+        return self.outline[landmarks.ENDS]
 
     @property
     def length_px(self) -> float:
@@ -66,14 +65,14 @@ def trace(frame: Frame, found: Detection, slack: float = _WELL_FRAMED) -> Trace 
 
 def _with_lost_end_sought(frame: Frame, traced: Trace) -> Trace:
     """On a clear fish, an end that the tracer doubts often lies beyond where it was framed to be."""
-    doubts = traced.doubts[_ENDS, 0] / traced.length_px
+    doubts = traced.doubts[landmarks.ENDS, 0] / traced.length_px
     end = int(doubts.argmax())
     if doubts[end] < _LOST_END or np.median(traced.doubts[:, 0]) > doubts[end] * traced.length_px / 3:
         return traced
     ends = traced.ends
     ends[end] += _FARTHER * (ends[end] - ends[1 - end])
     again = retrace(frame, ends, traced.back)
-    return again if again.doubts[_ENDS, 0].max() < doubts[end] * traced.length_px / 2 else traced
+    return again if again.doubts[landmarks.ENDS, 0].max() < doubts[end] * traced.length_px / 2 else traced
 
 
 def retrace(frame: Frame, ends: Array, back: Array) -> Trace:

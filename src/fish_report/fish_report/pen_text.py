@@ -20,7 +20,7 @@ def summary_rows(pen: PenSummary) -> Iterator[tuple[str, str]]:
     if pen.uncorrected_mean_mass_g and pen.uncorrected_mean_mass_g != pen.mean_mass_g:
         yield (
             "Plain mean",
-            f"{_grams(pen.uncorrected_mean_mass_g)} g, before correcting for the sizes that the rig favours",
+            f"{_grams(pen.uncorrected_mean_mass_g)} g, before the corrections for selection and depth",
         )
     if pen.mean_fork_length_mm:
         yield "Fork length", f"{pen.mean_fork_length_mm:.0f} mm on average"

@@ -20,7 +20,6 @@ from fish_pdm.fits import Failure
 from fish_pdm.settings import SizeSettings
 from fish_pdm.shape.model import ShapeModel
 
-_ENDS = [landmarks.SNOUT, landmarks.FORK]
 _MOST_HIDDEN, _END_HIDDEN = 0.3, 0.7
 _FAINTEST, _FAINTEST_END = 0.012, 0.03  # doubts, in lengths. Fainter outlines are often not of one fish
 _WORST_MISFIT = 2.2  # the r.m.s. miss across the outline, in deviations
@@ -81,7 +80,11 @@ def obstruction(trace: Trace, size: tuple[int, int], leniency: float = 1.0) -> s
     body = np.delete(trace.outline, [landmarks.UPPER_TIP, landmarks.LOWER_TIP], 0)
     if body.min() < 1 or (body > np.subtract(size, 2)).any():
         return reasons.CUT_OFF
-    if trace.hidden.mean() > _MOST_HIDDEN or trace.hidden[_ENDS].max() > _END_HIDDEN:
+    if trace.hidden.mean() > _MOST_HIDDEN or trace.hidden[landmarks.ENDS].max() > _END_HIDDEN:
         return reasons.HIDDEN
     doubts = trace.doubts[:, 0] / trace.length_px / leniency
-    return reasons.FAINT if np.median(doubts) > _FAINTEST or doubts[_ENDS].max() > _FAINTEST_END else None
+    return (
+        reasons.FAINT
+        if np.median(doubts) > _FAINTEST or doubts[landmarks.ENDS].max() > _FAINTEST_END
+        else None
+    )

@@ -13,7 +13,6 @@ from fish_pdm.shape.model import ShapeModel
 from fish_pdm.sizer.dossier import Dossier
 
 _LEAST_AGREEMENT = 0.6
-_ENDS = [landmarks.SNOUT, landmarks.FORK]
 
 
 def verdict_on(
@@ -26,7 +25,7 @@ def verdict_on(
     posture = best.view.posture
     if len(looks) < _LEAST_AGREEMENT * len(dossier.looks):
         return RefusedFish(best.seen, reasons.INCONSISTENT, posture)
-    snouts, forks = np.array([look.view.posture.outline[_ENDS] for look in looks]).swapaxes(0, 1)
+    snouts, forks = np.array([look.view.posture.outline[landmarks.ENDS] for look in looks]).swapaxes(0, 1)
     trusted = fitter.rig.trusts(snouts, forks)
     if not trusted.any():
         return RefusedFish(best.seen, reasons.UNTRUSTED, posture)
