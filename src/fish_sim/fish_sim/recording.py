@@ -10,6 +10,8 @@ import cv2
 
 from fish_core.frames import Frame
 
+_REPEATABLE = "cpu-independent=1"  # without it, the same frames can give other bytes on a second run
+
 
 class Footage(Protocol):
     @property
@@ -28,7 +30,7 @@ def write_video(footage: Footage, path: Path, crf: int = 20) -> Path:
         stream = container.add_stream(
             "libx264",
             rate=Fraction(footage.fps).limit_denominator(1001),
-            options={"crf": str(crf), "preset": "veryfast", "threads": "1"},
+            options={"crf": str(crf), "preset": "veryfast", "threads": "1", "x264-params": _REPEATABLE},
         )
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = footage.size
