@@ -6,7 +6,7 @@ setup(
     name="fish_runtime",
     version="0.1.0",
     packages=find_packages(),
-    package_data={"": ["py.typed", "*.xml"]},
+    package_data={"": ["py.typed", "*.xml", "formats/*.sql"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/fish_runtime"]),
         ("share/fish_runtime", ["package.xml"]),

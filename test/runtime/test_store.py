@@ -37,7 +37,7 @@ def test_the_record_is_durable_and_versioned(tmp_path):
     with write_results(tmp_path, RUN) as writer:
         assert writer._db.execute("PRAGMA synchronous").fetchone() == (2,)  # FULL
     with write_results(tmp_path, RUN):
-        assert sql(tmp_path, "PRAGMA journal_mode") + sql(tmp_path, "PRAGMA user_version") == [("wal",), (2,)]
+        assert sql(tmp_path, "PRAGMA journal_mode") + sql(tmp_path, "PRAGMA user_version") == [("wal",), (3,)]
 
 
 def test_a_newer_record_is_refused(tmp_path):
@@ -70,7 +70,7 @@ def test_a_writer_brings_a_first_format_record_up_to_date_and_adds_to_it(tmp_pat
 
     layout = "SELECT name, sql FROM sqlite_master ORDER BY name"
     assert sql(tmp_path, layout) == sql(tmp_path / "fresh", layout)
-    assert sql(tmp_path, "PRAGMA user_version") == [(2,)]
+    assert sql(tmp_path, "PRAGMA user_version") == [(3,)]
     assert work(tmp_path, [Recorded(PICTURES, "other.mp4")])[2].upstream == 2
 
 

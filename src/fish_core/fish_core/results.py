@@ -25,6 +25,8 @@ class Passage:
     length_px: float
     speed_px_s: float  # over the ground
     metres_per_px: float | None  # known when the user gave the window's width
+    confidence: float | None = None  # the chance that a fish did pass this way; None if it was not judged
+    species: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Refusal:
 
     track_id: int
     reason: str
+    crossing: Passage | None = None  # what it would have counted as, for a reviewer who overrules this
 
 
 class LikelihoodMap(NamedTuple):

@@ -1,157 +1,16 @@
-"""The tables, and how a results.db is opened."""
+"""How a results.db is opened, and brought up to date."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from importlib.resources import files
 from pathlib import Path
 
 from fish_core.errors import StoreError
 
 FILE_NAME = "results.db"
 APPLICATION_ID = int.from_bytes(b"FISH", "big")
-VERSION = 2
-
-_FORMAT_1 = f"""
-CREATE TABLE sites (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
-CREATE TABLE runs (
-    id INTEGER PRIMARY KEY,
-    site_id INTEGER NOT NULL REFERENCES sites,
-    job TEXT NOT NULL,
-    started_utc_ns INTEGER NOT NULL,
-    settings TEXT NOT NULL,
-    versions TEXT NOT NULL,
-    point_format TEXT NOT NULL
-);
-CREATE TABLE sources (
-    id INTEGER PRIMARY KEY,
-    site_id INTEGER NOT NULL REFERENCES sites,
-    fingerprint TEXT NOT NULL UNIQUE,
-    path TEXT NOT NULL,
-    opening TEXT,
-    assumed_fps REAL
-);
-CREATE INDEX sources_by_path ON sources (path);
-CREATE TABLE anchors (
-    source_id INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
-    utc_ns INTEGER NOT NULL,
-    origin TEXT NOT NULL
-);
-CREATE TABLE segments (
-    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    run_id INTEGER NOT NULL REFERENCES runs,
-    start_ns INTEGER NOT NULL,
-    end_ns INTEGER,
-    frames INTEGER NOT NULL,
-    width_px INTEGER NOT NULL,
-    height_px INTEGER NOT NULL,
-    problem TEXT,
-    PRIMARY KEY (source_id, start_ns)
-);
-CREATE TABLE effort (
-    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    run_id INTEGER NOT NULL REFERENCES runs,
-    start_ns INTEGER NOT NULL,
-    end_ns INTEGER NOT NULL CHECK (end_ns > start_ns),
-    usable INTEGER NOT NULL
-);
-CREATE INDEX effort_by_end ON effort (source_id, end_ns);
-CREATE TABLE tracks (
-    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    track_id INTEGER NOT NULL,
-    run_id INTEGER NOT NULL REFERENCES runs,
-    start_ns INTEGER NOT NULL,
-    end_ns INTEGER NOT NULL,
-    is_open INTEGER NOT NULL,
-    points BLOB NOT NULL,
-    PRIMARY KEY (source_id, track_id)
-);
-CREATE INDEX tracks_by_start ON tracks (source_id, start_ns, track_id);
-CREATE INDEX open_tracks ON tracks (source_id) WHERE is_open;
-CREATE TABLE passages (
-    source_id INTEGER NOT NULL,
-    track_id INTEGER NOT NULL,
-    direction TEXT NOT NULL CHECK (direction IN ('upstream', 'downstream')),
-    frame INTEGER NOT NULL,
-    time_ns INTEGER NOT NULL,
-    x_px REAL NOT NULL,
-    y_px REAL NOT NULL,
-    length_px REAL NOT NULL,
-    speed_px_s REAL NOT NULL,
-    metres_per_px REAL,
-    PRIMARY KEY (source_id, track_id),
-    FOREIGN KEY (source_id, track_id) REFERENCES tracks ON DELETE CASCADE
-);
-CREATE TABLE refusals (
-    source_id INTEGER NOT NULL,
-    track_id INTEGER NOT NULL,
-    reason TEXT NOT NULL,
-    PRIMARY KEY (source_id, track_id),
-    FOREIGN KEY (source_id, track_id) REFERENCES tracks ON DELETE CASCADE
-);
-CREATE TABLE outputs (name TEXT NOT NULL, fingerprint TEXT NOT NULL, PRIMARY KEY (name, fingerprint));
-PRAGMA application_id = {APPLICATION_ID};
-"""
-
-# It only adds tables, so a reader can stand empty ones in for them and leave an older file untouched.
-_FORMAT_2 = """
-CREATE TABLE models (
-    run_id INTEGER PRIMARY KEY REFERENCES runs,
-    calibration TEXT NOT NULL,
-    mass_error REAL,
-    mass_uses_depth INTEGER NOT NULL,
-    usual_depth REAL
-);
-CREATE TABLE setups (source_id INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE, setup TEXT NOT NULL);
-CREATE TABLE cautions (
-    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    name TEXT NOT NULL,
-    message TEXT NOT NULL,
-    PRIMARY KEY (source_id, name)
-);
-CREATE TABLE samplings (name TEXT NOT NULL PRIMARY KEY, is_open INTEGER NOT NULL);
-CREATE TABLE sampled (
-    source_id INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    sampling TEXT REFERENCES samplings,
-    usable_ns INTEGER NOT NULL,
-    unusable_ns INTEGER NOT NULL,
-    UNIQUE (source_id, sampling)
-);
-CREATE TABLE glimpses (
-    source_id INTEGER NOT NULL,
-    track_id INTEGER NOT NULL,
-    frame INTEGER NOT NULL,
-    time_ns INTEGER NOT NULL,
-    x_px REAL,
-    y_px REAL,
-    depth_m REAL,
-    sampling TEXT REFERENCES samplings,
-    timing_error REAL NOT NULL,
-    posture BLOB,
-    outlines BLOB NOT NULL,
-    PRIMARY KEY (source_id, track_id),
-    FOREIGN KEY (source_id, track_id) REFERENCES tracks ON DELETE CASCADE
-);
-CREATE TABLE fish (
-    source_id INTEGER NOT NULL,
-    track_id INTEGER NOT NULL,
-    fork_length_m REAL NOT NULL,
-    fork_length_sd_m REAL,
-    standard_length_m REAL,
-    standard_length_sd_m REAL,
-    body_depth_m REAL,
-    body_depth_sd_m REAL,
-    mass_kg REAL,
-    mass_sd_kg REAL,
-    calibration_error REAL,
-    range_m REAL NOT NULL,
-    chance REAL NOT NULL CHECK (chance > 0),
-    views INTEGER NOT NULL,
-    truss TEXT NOT NULL,
-    PRIMARY KEY (source_id, track_id),
-    FOREIGN KEY (source_id, track_id) REFERENCES tracks ON DELETE CASCADE
-);
-"""
-_FORMATS = (_FORMAT_1, _FORMAT_2)
+VERSION = 3
 
 
 @contextmanager
@@ -196,10 +55,28 @@ def _prepare(db: sqlite3.Connection, path: Path, create: bool) -> None:
     if (version := db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
         raise StoreError(f"{path}: is from a newer fishgauge (format {version}). Upgrade to use it.")
     db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
-    missing = "".join(_FORMATS[version:])
-    if missing and create:
-        db.executescript(
-            f"PRAGMA journal_mode = WAL; BEGIN; {missing} PRAGMA user_version = {VERSION}; COMMIT;"
-        )
-    elif missing:
-        db.executescript(missing.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+    if version < VERSION and create:
+        stamps = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+        db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_steps_after(version)} {stamps} COMMIT;")
+    elif version < VERSION:
+        _stand_in(db)
+
+
+def _steps_after(version: int) -> str:
+    """Each script in formats/ is named for the format that it leads to, and never changes once released."""
+    scripts = sorted(files("fish_runtime.store").joinpath("formats").iterdir(), key=lambda each: each.name)
+    return "".join(each.read_text("utf-8") for each in scripts if int(each.name[0]) > version)
+
+
+def _stand_in(db: sqlite3.Connection) -> None:
+    """Formats only add tables and columns, so a reader can take them as empty and leave the file as it is."""
+    columns = "SELECT name FROM pragma_table_info(?)"
+    with closing(sqlite3.connect(":memory:")) as model:
+        model.executescript(_steps_after(0))
+        for table, sql in model.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'"):
+            has = db.execute(columns, [table]).fetchall()
+            lacks = [f"NULL AS {name}" for (name,) in model.execute(columns, [table]) if (name,) not in has]
+            if not has:
+                db.execute(sql.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+            elif lacks:
+                db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {', '.join(lacks)} FROM main.{table}")

@@ -101,17 +101,22 @@ class Writer(Reader):
         row = (*key, self._site_and_run()[1], int(times[0]), int(times[-1]), is_open, track.points.tobytes())
         self._insert("tracks VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         if isinstance(verdict, Passage):
-            values = astuple(replace(verdict, track_id=track.track_id))
-            into = f"passages (source_id, {PASSAGE_COLUMNS}) VALUES (?{', ?' * len(values)})"
-            self._insert(into, (source_id, *values))
+            self._add_crossing("passages", *key, verdict)
         elif verdict:
             self._insert("refusals VALUES (?, ?, ?)", (*key, verdict.reason))
+            if verdict.crossing:
+                self._add_crossing("refused_crossings", *key, verdict.crossing)
 
     def remove_open_tracks(self, source_id: int) -> None:
         self._db.execute("DELETE FROM tracks WHERE source_id = ? AND is_open", [source_id])
 
     def add_output(self, name: str, fingerprint: str) -> None:
         self._db.execute("REPLACE INTO outputs VALUES (?, ?)", (name, fingerprint))
+
+    def _add_crossing(self, table: str, source_id: int, track_id: int, crossing: Passage) -> None:
+        values = astuple(replace(crossing, track_id=track_id))
+        into = f"{table} (source_id, {PASSAGE_COLUMNS}) VALUES (?{', ?' * len(values)})"
+        self._insert(into, (source_id, *values))
 
     def _add_source(self, *row: Any) -> StoredSource:
         site_id = self._site_and_run()[0]
