@@ -11,6 +11,8 @@ from fish_core.tracks import Sighting, Track
 
 Direction = Literal["upstream", "downstream"]
 
+DOUBTFUL = 0.8  # a passage with less confidence than this deserves a look
+
 
 @dataclass(frozen=True)
 class Passage:
