@@ -7,9 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, NewType, get_args, get_origin
 
 from fish_core.box import Box
+from fish_core.moments import moment_from, zone_named
+
+ZoneName = NewType("ZoneName", str)
+Moment = NewType("Moment", str)  # ISO 8601, with an offset if the user gave one
 
 
 def _same(value: Any) -> Any:
@@ -95,6 +99,13 @@ def _size(value: Any) -> tuple[int, int]:
     return width, height
 
 
+def _rising(value: Any) -> tuple[float, ...]:
+    parts = re.findall(r"[^\s,;()\[\]]+", value) if isinstance(value, str) else value
+    numbers = [_number(float(part) if isinstance(part, str) else part) for part in parts]
+    _require(numbers == sorted(set(numbers)) and all(number > 0 for number in numbers), value)
+    return tuple(numbers)
+
+
 _BOX = "x,y,width,height in whole pixels, with a width and height above 0"
 _KINDS: dict[Any, Kind] = {
     int: Kind("INTEGER", "a whole number", _whole, int),
@@ -114,6 +125,22 @@ _KINDS: dict[Any, Kind] = {
         "a width and a height in pixels, as in 1920x1080",
         _size,
         text=lambda size: "{}x{}".format(*size),
+    ),
+    tuple[float, ...]: Kind(
+        "A,B,...",
+        "rising numbers above 0, as in 400,600",
+        _rising,
+        text=lambda numbers: ",".join(f"{number:.10g}" for number in numbers),
+    ),
+    ZoneName: Kind(
+        "ZONE",
+        "a zone such as Europe/Oslo, UTC, or an offset that holds all year such as +01:00",
+        lambda value: str(zone_named(str(value))),
+    ),
+    Moment: Kind(
+        "TIME",
+        "a date and a time, year first, as in 2025-08-14T01:45:29 or 2025-08-14T01:45:29+02:00",
+        lambda value: moment_from(str(value)).isoformat(),
     ),
     Box: Kind("X,Y,W,H", _BOX, _box),
     tuple[Box, ...]: Kind("X,Y,W,H", _BOX, _boxes, text=lambda boxes: sorted(map(str, boxes)), repeated=True),

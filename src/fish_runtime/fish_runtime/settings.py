@@ -4,12 +4,58 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from fish_core.setting_kinds import Moment, ZoneName
 from fish_core.settings import Settings, setting
+from fish_runtime.name_patterns import pattern_regex
+
+RecordingMode = Literal["continuous", "scheduled", "triggered"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SiteSettings(Settings):
+    """Facts that change no count or size. The folder remembers each until it is given again."""
+
     site: str | None = setting(None, help="The site's name. By default, the output folder's.")
+    latitude: float | None = setting(None, unit="degrees", within=(-90, 90), help="North of the equator.")
+    longitude: float | None = setting(None, unit="degrees", within=(-180, 180), help="East of Greenwich.")
+    time_zone: ZoneName | None = setting(
+        None, help="The zone of the results' clock times, as Europe/Oslo, or +01:00 for no summer time."
+    )
+    recording: RecordingMode | None = setting(
+        None, help="When the recorder runs. Counts are expanded for missed time only once this is given."
+    )
+    length_classes_mm: tuple[float, ...] | None = setting(
+        None, unit="mm", help="The lengths that part a ladder's fish into classes."
+    )
+    target_mass_g: float | None = setting(
+        None, unit="g", within=(1, 1e6), help="The mean live weight at which a pen is to be harvested."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClockSettings(SiteSettings):
+    """Also how recordings get their clock times."""
+
+    start: Moment | None = setting(
+        None, help="The clock time of one recording's first frame. It overrules the name and the header."
+    )
+    recorder_zone: ZoneName | None = setting(
+        None, help="The zone of the times in files' names, if it is not the time zone of the results."
+    )
+    name_pattern: str | None = setting(
+        None, help="Where a file's path has its time, as %d.%m.%Y_%H%M%S. Common forms need none."
+    )
+    clock_from: Literal["auto", "name", "header", "local-header", "none"] | None = setting(
+        None, help="What to read the time from. auto, the default, tries a bag's stamps, name, then header."
+    )
+    stamped_at: Literal["start", "end"] | None = setting(
+        None, help="The end of a recording that its name or header gives the time of. By default, the start."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.name_pattern is not None:
+            pattern_regex(self.name_pattern)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +75,17 @@ class ThreadSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(ThreadSettings, ReadSettings, SiteSettings):
+class ArchiveSettings(ThreadSettings):
+    scheduler: str | None = setting(
+        None, help="The address of a Dask scheduler, whose workers then do the work."
+    )
+    settle_s: float = setting(
+        10.0, unit="s", within=(0, 86_400), help="With --watch, how long a file must have stopped growing."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(ArchiveSettings, ReadSettings, ClockSettings):
     """For a count of recordings."""
 
 

@@ -9,7 +9,7 @@ from fish_core.settings import choose, declarations
 from fish_pdm.mass.settings import MassSettings
 from fish_pdm.settings import SizeSettings
 from fish_report.settings import SummarySettings
-from fish_runtime.settings import SamplingSettings, SiteSettings, ThreadSettings
+from fish_runtime.settings import ArchiveSettings, ClockSettings, SamplingSettings
 from fishgauge.options import AnyPath, with_config
 
 
@@ -20,8 +20,8 @@ class MeasureOptions(NamedTuple):
     summary: SummarySettings
     sampling: SamplingSettings
     stereo: StereoSettings
-    site: SiteSettings
-    threads: ThreadSettings
+    site: ClockSettings
+    threads: ArchiveSettings
 
 
 _CLASSES = get_type_hints(MeasureOptions).values()

@@ -1,0 +1,73 @@
+"""The clock time that was watched, and the local hours and days that it falls in."""
+
+import sqlite3
+from datetime import datetime, time, timedelta, tzinfo
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.frames import NS_PER_S
+from fish_core.moments import from_ns, to_ns
+from fish_runtime.clocks.intervals import Intervals, covered_ns, gaps, union, without
+from fish_runtime.clocks.plausible import HOUR_NS
+from fish_runtime.clocks.stored import NO_CLOCK, StoredClocks
+from fish_runtime.store.site_clocks import read_effort
+from fish_runtime.store.site_store import Site
+
+__all__ = ["Watch", "covered_ns", "local_days", "local_hours", "watch_of"]
+
+ROUNDING_NS = NS_PER_S  # names are in whole seconds, so files that abut can seem this far apart
+
+
+class Watch(NamedTuple):
+    """In UTC ns, sorted and apart. Time that two sources saw is given once; the rest is downtime."""
+
+    usable: Intervals
+    unusable: Intervals
+    unclocked_usable_ns: int
+
+
+def watch_of(db: sqlite3.Connection, site: Site) -> Watch:
+    """Footage is watched time. So are the gaps between triggered clips, less the listed outages."""
+    effort = read_effort(db)
+    times = StoredClocks(db).utc_ns(effort[:, :1], effort[:, 1:3])
+    is_clocked, is_usable = (times != NO_CLOCK).all(axis=1), effort[:, 3] != 0
+    unclocked = effort[is_usable & ~is_clocked]
+    usable, unusable = times[is_clocked & is_usable], times[is_clocked & ~is_usable]
+    between = gaps(union(_spans(effort[is_clocked, 0], times[is_clocked])))
+    if site.recording == "triggered":
+        between = without(between, site.outages)
+    else:
+        follows_usable = np.isin(between[:, 0], usable[:, 1])
+        between = between[follows_usable & (between[:, 1] - between[:, 0] <= ROUNDING_NS)]
+    usable = union(np.vstack([usable, between]))
+    return Watch(usable, without(union(unusable), usable), int((unclocked[:, 2] - unclocked[:, 1]).sum()))
+
+
+def local_hours(first_ns: int, last_ns: int, zone: tzinfo) -> NDArray[np.int64]:
+    """Edges, from at or before `first_ns` to beyond `last_ns`. An hour that is repeated has two bins."""
+
+    def hour_of(utc_ns: int) -> int:
+        offset = from_ns(utc_ns, zone).utcoffset() or timedelta()
+        return utc_ns - (utc_ns + round(offset.total_seconds()) * NS_PER_S) % HOUR_NS
+
+    edges = [hour_of(int(first_ns))]
+    while edges[-1] <= last_ns:
+        edges.append(hour_of(edges[-1]) + HOUR_NS)
+    return np.array(edges, np.int64)
+
+
+def local_days(first_ns: int, last_ns: int, zone: tzinfo) -> NDArray[np.int64]:
+    """As `local_hours`. A day on which the clocks change has 23 or 25 hours."""
+    first, last = (from_ns(int(each), zone).date() for each in (first_ns, last_ns))
+    days = (first + timedelta(days) for days in range((last - first).days + 2))
+    return np.unique(np.array([to_ns(datetime.combine(day, time()), zone) for day in days], np.int64))
+
+
+def _spans(source_ids: NDArray[np.int64], times: Intervals) -> Intervals:
+    """From each source's first moment to its last. A hole inside one was lost, not quiet."""
+    order = np.argsort(source_ids, kind="stable")
+    firsts = np.flatnonzero(np.diff(source_ids[order], prepend=-1))
+    starts, ends = times[order].T
+    return np.column_stack([np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts)])

@@ -1,0 +1,98 @@
+"""The time that a recorder wrote in a file's path."""
+
+import re
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from fish_core.frames import NS_PER_S
+from fish_core.moments import UTC, zone_named
+from fish_runtime.clocks.plausible import HOUR_NS, MINUTE_NS
+from fish_runtime.name_patterns import MONTHS, pattern_regex
+
+_DATE = r"(?<!\d)(?P<Y>(?:19|20)\d\d)(?P<dash>[-_./]?)(?P<m>[01]\d)(?P=dash)(?P<d>[0-3]\d)"
+_SECONDS = r"(?P<H>[0-2]\d|\d(?=\D))(?P<colon>[-_.:]?)(?P<M>[0-5]\d)(?P=colon)(?P<S>[0-5]\d)"
+_LETTERS = r"(?P<H>[0-2]?\d)h(?P<M>[0-5]\d)(?:m(?P<S>[0-5]\d)s?)?"
+_MINUTES = r"(?P<H>[0-2]\d)[-.:](?P<M>[0-5]\d)(?![-.:]?\d)"
+# A minus after the time more often leads to the end's time, or to a counter, than to an offset.
+_OFFSET = r"Z|UTC|\+[01]\d:?(?:00|30|45)|-[01]\d:[03]0|(?<=T.{6})-[01]\d00|(?<=T.{8})-[01]\d00"
+_TAIL = rf"(?:\.?(?P<f>\d{{3}}(?:\d{{3}})?))?(?!\d)(?:[\s_]?(?P<p>[ap]m)(?![a-z]))?(?:[ _]?(?P<z>{_OFFSET})(?![a-z\d]))?"  # noqa: E501
+_FLAGS = re.IGNORECASE | re.ASCII
+_TIMES = (_SECONDS, _LETTERS, _MINUTES)
+_WHOLE = [re.compile(rf"{_DATE}(?:[-_. T]{{0,3}}| at ){time}{_TAIL}", _FLAGS) for time in _TIMES]
+_TIME_ALONE = [re.compile(rf"(?<![\d.]){time}{_TAIL}", _FLAGS) for time in _TIMES[:2]]
+_DATE_ALONE = re.compile(rf"{_DATE}(?!\d)", _FLAGS)
+_FOLDERS_UP = 5  # as in 2025-08-14/001/dav/01/01.45.29-02.00.00.dav
+
+
+class NamedTime(NamedTuple):
+    moment: datetime
+    resolution_ns: int
+    rest: str  # the name without it
+    may_be_counter: bool = False  # six digits alone, in a date's folder
+
+
+def time_in_name(path: str, pattern: str | None = None) -> NamedTime | None:
+    """The first time in the name, as a second one is the end's. The date may be a folder's."""
+    path = path.replace("\\", "/")
+    folder, _, name = path.rpartition("/")
+    if pattern:
+        found = pattern_regex(pattern).match(path)
+        return _named(found, {}) if found else None
+    for form in _WHOLE:
+        if (found := form.search(name)) and (named := _named(found, {})):
+            return named
+    if not _DATE_ALONE.search(name) and (day := _last_date(folder, _FOLDERS_UP)):
+        for form in _TIME_ALONE:
+            if (found := form.search(name)) and (named := _named(found, day.groupdict())):
+                return named._replace(may_be_counter=found.groupdict().get("colon") == "")
+    return None
+
+
+def time_in_folder(path: str) -> NamedTime | None:
+    """As in 2025-08-14_01-45-29/left.mp4."""
+    return time_in_name(path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2])
+
+
+def date_in_path(path: str) -> date | None:
+    """In the name, or in the folder that holds it."""
+    found = _last_date(path.replace("\\", "/"), 2)
+    named = _named(found, {"H": "0"}) if found else None
+    return named.moment.date() if named else None
+
+
+def _last_date(path: str, depth: int) -> re.Match[str] | None:
+    return max(_DATE_ALONE.finditer("/".join(path.split("/")[-depth:])), key=re.Match.start, default=None)
+
+
+def _named(found: re.Match[str], known: dict[str, str]) -> NamedTime | None:
+    fields = known | {code: text for code, text in found.groupdict().items() if text}
+    try:
+        moment = _moment(fields)
+    except ValueError:
+        return None
+    has_seconds = "S" in fields or "s" in fields
+    resolution_ns = NS_PER_S if has_seconds else MINUTE_NS if "M" in fields else HOUR_NS
+    start = min(found.start(code) for code, text in found.groupdict().items() if text)
+    rest = found.string[:start].rpartition("/")[2] + found.string[found.end() :]
+    return NamedTime(moment, resolution_ns // 10 ** len(fields.get("f", "")), rest)
+
+
+def _moment(fields: dict[str, str]) -> datetime:
+    """From `strptime`'s codes."""
+    microseconds = int(fields.get("f", "")[:6].ljust(6, "0"))
+    if "s" in fields:
+        return datetime.fromtimestamp(int(fields["s"]), UTC).replace(microsecond=microseconds)
+    year = int(fields["Y"]) if "Y" in fields else 1969 + (int(fields["y"]) - 69) % 100
+    if not 1900 <= year < 2200:
+        raise ValueError(year)
+    if "j" in fields:
+        day = date(year, 1, 1) + timedelta(int(fields["j"]) - 1)
+    else:
+        month = int(fields["m"]) if "m" in fields else MONTHS.index(fields["b"][:3].lower()) + 1
+        day = date(year, month, int(fields["d"]))
+    hour = int(fields.get("H") or fields["I"])
+    if "p" in fields and hour <= 12:
+        hour = hour % 12 + 12 * (fields["p"].lower() == "pm")
+    minute, second = int(fields.get("M", 0)), int(fields.get("S", 0))
+    zone = zone_named(fields["z"]) if "z" in fields else None
+    return datetime(year, day.month, day.day, hour, minute, second, microseconds, zone)
