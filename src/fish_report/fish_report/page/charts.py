@@ -1,0 +1,153 @@
+"""The kinds of chart. Each function gives a `Chart`'s `svg`, and takes NaN as missing."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fish_core.arrays import Array
+from fish_report.page.plot import MOST_TICKS, Plot, Ticks, label_ticks, number_ticks, span_of
+
+BLUE, ORANGE, GREEN, PURPLE, RED, GREY = "#14699c", "#d9772b", "#2f9377", "#8563ad", "#bd3f4d", "#8593a0"
+PALE_BLUE, PALE_ORANGE, INK, MISSING = "#9cc7e2", "#f2c9a4", "#1b2a35", "#e2e2de"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
+_HEAT = ("#e1eff8", "#b9d9ed", "#85bbdc", "#4f99c6", "#2173a6", "#0b466d")
+
+
+class Series(NamedTuple):
+    """`low` and `high` are drawn as a band about a line, and as whiskers on dots and bars."""
+
+    label: str
+    values: ArrayLike
+    colour: str = ""  # by default, the next of COLOURS
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    style: Literal["line", "dashed", "dots", "joined"] = "line"  # joined: dots on a line
+    x: ArrayLike | None = None  # if not the chart's
+
+
+def bars(
+    labels: Sequence[str],
+    series: Sequence[Series],
+    *,
+    x_label: str = "",
+    y_label: str = "",
+    stacked: bool = True,
+    missing: ArrayLike | None = None,
+    x_ticks: Ticks | None = None,
+    height: int = 220,
+) -> str:
+    """A bar for each label, at its index. Values under zero stack downward. `missing` ones are shaded."""
+    x = np.arange(len(labels), dtype=float)
+    half = 0.4 if len(x) <= 150 else 0.5
+    above, below = np.zeros((2, len(x)))
+    boxes = []
+    for number, each in enumerate(series):
+        values = np.nan_to_num(np.asarray(each.values, float))
+        if stacked:
+            base = np.where(values < 0, below, above)
+            boxes.append((x - half, x + half, base, base + values))
+            above, below = above + values.clip(min=0), below + values.clip(max=0)
+        else:
+            left = x - half + 2 * half * number / len(series)
+            boxes.append((left, left + 2 * half / len(series), 0 * x, values))
+    y = span_of(*(box[3] for box in boxes), *_bounds(series), from_zero=True)
+    room = 0.5 + max(0, 5 - len(x)) / 2  # so that a lone bar is not a wall
+    plot, key = Plot((-room, len(x) - 1 + room), y), _key(series)
+    if missing is not None and np.any(missing):
+        starts, ends = np.flatnonzero(np.diff(np.r_[False, np.asarray(missing, bool), False])).reshape(-1, 2).T
+        plot.boxes(starts - 0.5, ends - 0.5, *y, MISSING)
+        key.append((MISSING, "not watched"))
+    for colour, box in zip(_colours(series), boxes, strict=True):
+        plot.boxes(*box, colour)
+    for each, (left, right, _, _) in zip(series, boxes, strict=True):
+        if each.low is not None and each.high is not None:
+            plot.whiskers((left + right) / 2, each.low, each.high, INK)
+    whole = all(np.all(box[3] % 1 == 0) for box in boxes)
+    ticks = x_ticks or label_ticks(labels, 12 if max(map(len, labels), default=0) < 5 else MOST_TICKS)
+    return plot.drawn(ticks, number_ticks(*y, whole), x_label, y_label, key, height)
+
+
+def histogram(edges: ArrayLike, series: Sequence[Series], *, x_label: str, y_label: str = "fish") -> str:
+    """Stacked counts in bins of one width."""
+    limits = np.asarray(edges, float)
+    ticks = [
+        ((value - limits[0]) / (limits[1] - limits[0]) - 0.5, text)
+        for value, text in number_ticks(limits[0], limits[-1])
+    ]
+    return bars([""] * (len(limits) - 1), series, x_label=x_label, y_label=y_label, x_ticks=ticks, height=180)
+
+
+def lines(
+    x: ArrayLike,
+    series: Sequence[Series],
+    *,
+    x_label: str = "",
+    y_label: str = "",
+    x_ticks: Ticks | None = None,
+    from_zero: bool = False,
+    height: int = 220,
+) -> str:
+    """For dates, let `x` count days and give `label_ticks` of their names."""
+    places = [x if each.x is None else each.x for each in series]
+    across = span_of(*places, margin=0.02)
+    y = span_of(*(each.values for each in series), *_bounds(series), from_zero=from_zero)
+    plot = Plot(across, y)
+    for each, at, colour in zip(series, places, _colours(series), strict=True):
+        dotted = each.style in ("dots", "joined")
+        if each.low is not None and each.high is not None:
+            (plot.whiskers if dotted else plot.band)(at, each.low, each.high, colour)
+        if each.style != "dots":
+            plot.line(at, each.values, colour, "line dashed" if each.style == "dashed" else "line")
+        if dotted:
+            plot.dots(at, each.values, colour)
+    ticks = [tick for tick in x_ticks or number_ticks(*across) if across[0] <= tick[0] <= across[1]]
+    return plot.drawn(ticks, number_ticks(*y), x_label, y_label, _key(series), height)
+
+
+def heat_map(
+    values: ArrayLike,
+    x_labels: Sequence[str],
+    y_labels: Sequence[str],
+    *,
+    unit: str,
+    x_label: str = "",
+    from_zero: bool = True,
+    missing: str = "not watched",
+    height: int = 240,
+) -> str:
+    """`values` has a row for each of `y_labels`, from the top. With `from_zero`, zero is left white."""
+    cells = np.asarray(values, float)
+    plot = Plot((-0.5, len(x_labels) - 0.5), (len(y_labels) - 0.5, -0.5))
+    limits = _heat_limits(cells[np.isfinite(cells)], from_zero)
+    shades = _HEAT[len(_HEAT) - len(limits) + 1 :] if len(limits) > 2 else _HEAT[3:4]
+    levels = np.where(np.isfinite(cells), np.searchsorted(limits[1:-1], cells), -1)
+    levels[(cells == 0) & from_zero] = -2
+    key = [(shade, f"to {top:,.6g}") for shade, top in zip(shades, limits[1:], strict=True)]
+    key += [(MISSING, missing)] * bool((levels == -1).any())
+    for level, shade in [*enumerate(shades), (-1, MISSING)]:
+        rows, columns = np.nonzero(np.diff(np.pad(levels == level, ((0, 0), (1, 1))), axis=1))
+        plot.boxes(columns[::2] - 0.5, columns[1::2] - 0.5, rows[::2] - 0.5, rows[::2] + 0.5, shade)
+    return plot.drawn(label_ticks(x_labels), label_ticks(y_labels), x_label, unit, key, height, rules=False)
+
+
+def _heat_limits(values: Array, from_zero: bool) -> Array:
+    """Counts are skewed, so their shades are spaced by the square root."""
+    low, high = (values.min(), values.max()) if len(values) else (0, 1)
+    steps = np.linspace(0, 1, len(_HEAT) + 1)
+    if from_zero:
+        return np.unique(np.ceil([float(f"{limit:.2g}") for limit in steps[:-1] ** 2 * high] + [max(high, 1)]))
+    return np.array([float(f"{limit:.4g}") for limit in low + steps * (high - low)])
+
+
+def _bounds(series: Sequence[Series]) -> list[ArrayLike]:
+    return [bound for each in series for bound in (each.low, each.high) if bound is not None]
+
+
+def _colours(series: Sequence[Series]) -> list[str]:
+    return [each.colour or COLOURS[number % len(COLOURS)] for number, each in enumerate(series)]
+
+
+def _key(series: Sequence[Series]) -> list[tuple[str, str]]:
+    return [(colour, each.label) for colour, each in zip(_colours(series), series, strict=True) if each.label]
