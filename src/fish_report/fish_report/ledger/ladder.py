@@ -1,0 +1,73 @@
+"""A ladder's passages, as reviewed."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.results import Direction
+from fish_report.ledger.book import ACCEPTED, ADDED, CHANGED, REJECTED, SPARE_ROWS, UNREVIEWED, Book, Case
+from fish_runtime.store.ledger_rows import machine_passages
+from fish_runtime.store.review_rows import StoredEdit
+
+SIGNS: Mapping[Direction, int] = {"upstream": 1, "downstream": -1}
+DIRECTIONS: Mapping[int, Direction] = {sign: name for name, sign in SIGNS.items()}
+
+
+class Ledger(Book):
+    @property
+    def passages(self) -> NDArray[np.void]:
+        """`PASSAGE` records, in no order of time: passages, refused crossings and added fish."""
+        return self.rows
+
+    def counted(self) -> NDArray[np.void]:
+        return self.rows[self.rows["direction"] != 0]
+
+    def _can_be(self, case: Case, row: np.void | None) -> bool:
+        """A track that crosses the other way is another passage, even if it is the same fish."""
+        meant = {SIGNS[each.edit.direction] for each in case.edits if each.edit.direction}
+        ways = {case.place.crossed, *meant} - {0}
+        if any(each.edit.action == "reverse" for each in case.edits):
+            ways = set()
+        return row is not None and (not ways or row["crossed"] in ways)
+
+    def _review(self, db: sqlite3.Connection, row: np.void, said: Sequence[StoredEdit], is_new: bool) -> bool:
+        machine_species, verdict = row["species"], None
+        for stored in said:
+            edit, subject = stored.edit, stored.scene.subject
+            if is_new and subject:
+                row["crossed"] = subject.crossed
+                for name in ("length_px", "speed_px_s", "metres_per_px"):
+                    row[name] = getattr(subject, name)
+            elif is_new and edit.action == "add" and edit.direction:
+                row["crossed"] = SIGNS[edit.direction]
+            verdict = _verdict_after(stored, verdict, int(row["crossed"]))
+            if edit.species or edit.action == "species":
+                row["species"] = self.species_index(edit.species)
+        if verdict is None:
+            row["state"] = UNREVIEWED
+            return False
+        is_same = verdict == row["machine"] and row["species"] == machine_species
+        row["direction"] = verdict
+        row["state"] = REJECTED if not verdict else ADDED if is_new else ACCEPTED if is_same else CHANGED
+        return bool(verdict) or any(each.edit.action == "add" for each in said)
+
+
+def ladder_ledger(db: sqlite3.Connection, folder: Path) -> Ledger:
+    return Ledger(db, folder, *machine_passages(db, SPARE_ROWS))
+
+
+def _verdict_after(stored: StoredEdit, verdict: int | None, crossed: int) -> int | None:
+    """The way that the fish counts, 0 if it does not, or None while no reviewer has said."""
+    edit, subject = stored.edit, stored.scene.subject
+    shown = verdict or (subject.crossed if subject else crossed)
+    if edit.action == "reject":
+        return 0
+    if edit.action in ("accept", "add", "reverse"):
+        return SIGNS[edit.direction] if edit.direction else -shown if edit.action == "reverse" else shown
+    # To name a passage's species is to vouch for it, but it does not bring back one that was set aside.
+    if edit.action == "species" and verdict is None and subject and subject.counted:
+        return shown
+    return verdict

@@ -1,0 +1,125 @@
+"""The machine's answers for a whole folder, as columns."""
+
+import json
+import sqlite3
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_runtime.store.pen_rows import Sample
+from fish_runtime.store.reader import Reader
+
+_PLACE = [
+    ("source_id", "<i4"),
+    *((name, "<i8") for name in ("track_id", "frame", "time_ns")),
+    *((name, "<f8") for name in ("x_px", "y_px")),
+]
+_REVIEWED = [("utc_ns", "<i8"), ("state", "i1")]
+_CROSSING = [
+    *_PLACE,
+    *((name, "<f8") for name in ("length_px", "speed_px_s", "metres_per_px", "confidence")),
+    ("crossed", "i1"),
+    ("species", "<i2"),
+]
+_SIZED = [
+    *_PLACE,
+    *((name, "<f8") for name in (*Sample._fields, "standard_length", "range_m")),
+    ("sampling", "<i2"),
+]
+PASSAGE = np.dtype([*_CROSSING, ("machine", "i1"), ("direction", "i1"), *_REVIEWED])
+FISH = np.dtype([*_SIZED, ("species", "<i2"), ("by_hand", "?"), *_REVIEWED])
+
+_CHUNK = 20_000
+
+
+class SourceRow(NamedTuple):
+    id: int
+    name: str
+    path: str
+    anchor_ns: int | None
+    size: tuple[int, int] | None  # width and height; a live source has none
+    is_live: bool
+    fingerprint: str = ""
+    frames: int = 0
+
+
+class LatestRun(NamedTuple):
+    job: str | None
+    settings: Mapping[str, Any]
+    versions: Mapping[str, str]
+
+
+def latest_run(db: sqlite3.Connection) -> LatestRun:
+    row = db.execute("SELECT job, settings, versions FROM runs ORDER BY id DESC").fetchone()
+    return LatestRun(row[0], json.loads(row[1]), json.loads(row[2])) if row else LatestRun(None, {}, {})
+
+
+def source_rows(db: sqlite3.Connection) -> dict[int, SourceRow]:
+    """In the natural order of their names."""
+    anchors = dict(db.execute("SELECT source_id, utc_ns FROM anchors"))
+    query = "SELECT source_id, max(width_px), max(height_px), sum(frames) FROM segments GROUP BY 1"
+    seen = {row[0]: (row[1:3] if row[1] else None, row[3]) for row in db.execute(query)}
+    rows = {}
+    for name, each in Reader(db).named_sources():
+        size, frames = seen.get(each.id, (None, 0))
+        is_live = each.fingerprint.startswith("stream:")
+        rows[each.id] = SourceRow(
+            each.id, name, each.path, anchors.get(each.id), size, is_live, each.fingerprint, frames
+        )
+    return rows
+
+
+def machine_passages(db: sqlite3.Connection, spare: int) -> tuple[NDArray[np.void], list[str]]:
+    """Passages, then refused crossings, then `spare` blank rows; and the species that they index."""
+    tables = ("passages", "refused_crossings")
+    named = " UNION ".join(f"SELECT species FROM {table} WHERE species != ''" for table in tables)
+    species = [name for (name,) in db.execute(named)]
+    passed, refused = (db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables)
+    rows = np.zeros(passed + refused + spare, PASSAGE)
+    for table, part in zip(tables, (rows[:passed], rows[passed : passed + refused]), strict=True):
+        query = f"""
+            SELECT source_id, track_id, frame, time_ns, x_px, y_px, length_px, speed_px_s, metres_per_px,
+                confidence, CASE direction WHEN 'upstream' THEN 1 ELSE -1 END, {_index("species", species)}
+            FROM {table}"""
+        _fill(part, np.dtype(_CROSSING), db.execute(query, species))
+    rows["machine"][:passed] = rows["direction"][:passed] = rows["crossed"][:passed]
+    return rows, ["", *species]
+
+
+def machine_fish(db: sqlite3.Connection, spare: int) -> tuple[NDArray[np.void], list[str]]:
+    """Measured fish, then `spare` blank rows; and the samplings that they index, with -1 for none."""
+    samplings = [name for (name,) in db.execute("SELECT name FROM samplings ORDER BY rowid")]
+    measured = db.execute("SELECT count(*) FROM fish").fetchone()[0]
+    query = f"""
+        SELECT source_id, track_id, frame, time_ns, x_px, y_px, fork_length_m, body_depth_m, mass_kg, chance,
+            calibration_error, timing_error, depth_m, standard_length_m, range_m,
+            {_index("sampling", samplings)} - 1
+        FROM fish JOIN glimpses USING (source_id, track_id)"""
+    rows = np.zeros(measured + spare, FISH)
+    _fill(rows[:measured], np.dtype(_SIZED), db.execute(query, samplings))
+    return rows, samplings
+
+
+def circumstances_near(
+    db: sqlite3.Connection, source_id: int, time_ns: int
+) -> tuple[float | None, str | None, float]:
+    """The rig's depth, the sampling and the timing error: those of the fish seen nearest in time."""
+    query = """
+        SELECT depth_m, sampling, timing_error FROM glimpses WHERE source_id = ?
+        ORDER BY abs(time_ns - ?) LIMIT 1"""
+    depth_m, sampling, timing_error = db.execute(query, (source_id, time_ns)).fetchone() or (None, None, 0.0)
+    return depth_m, sampling, timing_error
+
+
+def _index(column: str, names: Sequence[str]) -> str:
+    """From 1, with the names as parameters. No million strings are made."""
+    cases = " ".join(f"WHEN ? THEN {number}" for number, _ in enumerate(names, 1))
+    return f"CASE {column} {cases} ELSE 0 END" if names else "0"
+
+
+def _fill(rows: NDArray[np.void], selected: np.dtype[np.void], cursor: sqlite3.Cursor) -> None:
+    for start in range(0, len(rows), _CHUNK):
+        part = rows[start : start + _CHUNK]
+        part[list(selected.names or ())] = np.fromiter(cursor, selected, len(part))
