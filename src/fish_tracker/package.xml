@@ -8,6 +8,7 @@
 
   <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
+  <exec_depend>fish_detector</exec_depend>
   <exec_depend>fish_msgs</exec_depend>
   <exec_depend>fish_runtime</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

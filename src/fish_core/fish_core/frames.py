@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_core.detected import Boxes
+
 Image = NDArray[np.uint8]
 Layout = Literal["yuv", "yuv_full", "grey", "bgr"]
 
@@ -44,6 +46,8 @@ class Frame:
     time_ns: int  # from the source's start
     layout: Layout
     planes: tuple[Image, ...]
+    boxes: Boxes | None = None  # from a file of detections, if one was given
+    is_sampled: bool = True  # False if that file's detector passed over this frame
 
     @property
     def size(self) -> tuple[int, int]:

@@ -26,6 +26,7 @@ class Survey:
     opening: str  # a digest of its first frames, which stays the same as a recording grows
     assumed_fps: float | None = None  # set when its times come from the user's frame rate
     utc_ns: int | None = None  # of its first frame, if it says
+    detections: str | None = None  # a digest of the file of detections that comes with it
 
 
 class Source(Protocol):

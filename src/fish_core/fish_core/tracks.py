@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_core.detected import BOX
+
 
 class Sighting(NamedTuple):
     """One fish in one frame. The ellipse may reach beyond the picture."""
@@ -24,11 +26,13 @@ class Sighting(NamedTuple):
 POINT = np.dtype(
     [("frame", np.int64), ("time_ns", np.int64), *((name, np.float64) for name in Sighting._fields[1:])]
 )
+# Where detections come from elsewhere, each point also has the class and score of its box, if it had one.
+LABELLED_POINT = np.dtype([*POINT.descr, ("label", BOX["label"]), ("score", BOX["score"])])
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """A trajectory: `POINT` records in order of time, at most one a frame, at least one in all."""
+    """A trajectory: `POINT` or `LABELLED_POINT` records in order of time, at most one a frame, and some."""
 
     track_id: int
     points: NDArray[np.void]

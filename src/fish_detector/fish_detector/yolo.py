@@ -7,57 +7,107 @@ import cv2
 import numpy as np
 
 from fish_core.arrays import Array
+from fish_core.detected import BOX, NO_TRACK, Boxes, as_label
 from fish_core.errors import ModelError
-from fish_core.frames import Frame
+from fish_core.frames import Frame, Image
 from fish_detector.detections import Detection
 from fish_detector.network import open_network
+from fish_detector.yolo_layouts import Candidates, candidates_in, layout_of
 
 _LEAST_SCORE, _SAME_BOX = 0.25, 0.6
-_FREE_SIDE, _PADDING = 640, 114
+_FREE_SIZE, _PADDING = "(640, 640)", 114
+_TASKS = ("detect", "segment", "pose")
 _FORM = (
-    "It must take one RGB picture (1, 3, height, width) and give (1, 4 + classes + keypoints, candidates), "
-    "as YOLOv8 and YOLO11 do when exported without NMS."
+    "Export a YOLOv5, YOLOv8 or later model of upright boxes, which takes one RGB picture "
+    "(1, 3, height, width)."
 )
 
 
 class Yolo:
-    """Every class is a fish. The first keypoint is the snout and the last the tail."""
-
     def __init__(self, path: Path) -> None:
+        self._path = path
         try:
             self._network = open_network(str(path))
             notes = self._network.get_modelmeta().custom_metadata_map
-            self._keypoints, self._per_keypoint = ast.literal_eval(notes.get("kpt_shape", "(0, 0)"))
-            (taken,) = self._network.get_inputs()
-            height, width = (side if isinstance(side, int) else _FREE_SIDE for side in taken.shape[2:])
-            self._input, self._size = taken.name, (width, height)
-            fields, candidates = self._run(np.zeros((height, width, 3), np.uint8)).shape
+            self._keypoints, per_keypoint = ast.literal_eval(notes.get("kpt_shape", "(0, 0)"))
+            names = ast.literal_eval(notes.get("names", "[]"))
+            self.names = [str(names[index]) for index in range(len(names))]
+            (self._input,) = self._network.get_inputs()
+            sides = zip(self._input.shape[2:], ast.literal_eval(notes.get("imgsz", _FREE_SIZE)), strict=True)
+            height, width = (side if isinstance(side, int) else usual for side, usual in sides)
+            self._size = width, height
+            output, *others = self._run(np.full((height, width, 3), _PADDING, np.uint8))
         except Exception as error:  # the runtime's errors share no narrower class
-            cause = " ".join(str(error).split())
-            raise ModelError(f"{path}: cannot be used as a detector ({cause}). {_FORM}") from error
-        if not 4 + self._keypoints * self._per_keypoint < fields < candidates:
-            raise ModelError(f"{path}: gives (1, {fields}, {candidates}). {_FORM}")
+            raise self._unusable(" ".join(str(error).split())) from error
+        if notes.get("task", "detect") not in _TASKS:
+            raise self._unusable(f"its task is {notes['task']}")
+        if "detr" in (notes.get("head", "") + notes.get("description", "").split(" model")[0]).lower():
+            raise self._unusable("it is an RT-DETR")
+        masks = others[0].shape[1] if len(others) == 1 and others[0].ndim == 4 else 0
+        self._extras = self._keypoints * per_keypoint + masks
+        says_chosen = notes.get("end2end") == "True" or "'nms': True" in notes.get("args", "")
+        layout = layout_of(output.shape[1:], self._size, len(self.names) or None, self._extras, says_chosen)
+        if layout is None:
+            raise self._unusable(f"it gives {output.shape} for {len(self.names) or 'unnamed'} classes")
+        self._layout = layout
+        self._candidates(output, _LEAST_SCORE)
 
     def detect(self, frame: Frame, shortest_px: float, around: Array | None = None) -> list[Detection]:
+        """Every class is a fish. The first keypoint is the snout and the last the tail."""
+        found, scale = self._find(frame, _LEAST_SCORE)
+        fish = []
+        for box, score, _, extras in zip(*found, strict=True):
+            centre, sides = box[:2], box[2:]
+            if self._keypoints >= 2:
+                ends = extras.reshape(self._keypoints, -1)[[0, -1], :2]
+            else:
+                ends = centre + np.outer([-0.48, 0.48], sides * np.eye(2)[sides.argmax()])
+            snout, fork = ends / scale - 0.5
+            fish.append(Detection(snout, fork, float(sides.min() / scale), float(score)))
+        return [each for each in fish if each.length_px > 1]
+
+    def boxes(self, frame: Frame, least_score: float) -> Boxes:
+        """Cut to the picture. A model that does not name its classes gives their numbers."""
+        found, scale = self._find(frame, least_score)
+        low, high = (
+            np.clip((found.boxes[:, :2] + side * found.boxes[:, 2:]) / scale, 0, frame.size)
+            for side in (-0.5, 0.5)
+        )
+        boxes = np.zeros(len(low), BOX)
+        boxes["x"], boxes["y"] = ((low + high) / 2 - 0.5).T
+        boxes["width"], boxes["height"] = (high - low).T
+        boxes["score"], boxes["track_id"] = found.scores, NO_TRACK
+        boxes["label"] = [as_label(self.names[int(n)] if self.names else f"{n:.0f}") for n in found.classes]
+        return np.compress((high > low).all(1), boxes)
+
+    def _find(self, frame: Frame, least_score: float) -> tuple[Candidates, float]:
+        """One box for each fish, whatever its classes, in the model's pixels; and those per frame pixel."""
         scale = min(np.divide(self._size, frame.size))
         width, height = (max(round(side * scale), 1) for side in frame.size)
         picture = np.full((*self._size[::-1], 3), _PADDING, np.uint8)
         picture[:height, :width] = cv2.resize(frame.bgr(), (width, height), interpolation=cv2.INTER_AREA)
-        rows = self._run(picture).T
-        first_keypoint = rows.shape[1] - self._keypoints * self._per_keypoint
-        scores = rows[:, 4:first_keypoint].max(1)
-        boxes = np.column_stack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]])
-        found = []
-        for index in np.ravel(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), _LEAST_SCORE, _SAME_BOX)):
-            centre, sides = rows[index, :2], rows[index, 2:4]
-            if self._keypoints >= 2:
-                ends = rows[index, first_keypoint:].reshape(self._keypoints, -1)[[0, -1], :2]
-            else:
-                ends = centre + np.outer([-0.48, 0.48], sides * np.eye(2)[sides.argmax()])
-            snout, fork = ends / scale - 0.5
-            found.append(Detection(snout, fork, float(sides.min() / scale), float(scores[index])))
-        return [each for each in found if each.length_px > 1]
+        found = self._candidates(self._run(picture)[0], least_score)
+        corners = np.column_stack([found.boxes[:, :2] - found.boxes[:, 2:] / 2, found.boxes[:, 2:]])
+        kept = np.ravel(cv2.dnn.NMSBoxes(corners.tolist(), found.scores.tolist(), 0, _SAME_BOX)).astype(int)
+        return Candidates(*(part[kept] for part in found)), float(scale)
 
-    def _run(self, picture: np.typing.NDArray[np.uint8]) -> Array:
-        blob = cv2.dnn.blobFromImage(picture, 1 / 255, swapRB=True)
-        return np.asarray(self._network.run(None, {self._input: blob})[0][0], float)
+    def _candidates(self, output: Array, least_score: float) -> Candidates:
+        """A model of another family can have the same shape, and then its numbers give it away."""
+        found = candidates_in(output[0], self._layout, self._extras)
+        if not ((found.scores >= 0) & (found.scores <= 1.001)).all():
+            raise self._unusable("its scores are not from 0 to 1")
+        if (found.classes % 1).any() or (self.names and (found.classes >= len(self.names)).any()):
+            raise self._unusable("its sixth field is not the number of a class")
+        found = Candidates(*(part[(found.scores >= least_score) & (found.scores > 0)] for part in found))
+        if len(found.boxes) and found.boxes.max() < 1.5:
+            raise self._unusable("its boxes are shares of the picture, not pixels")
+        return found
+
+    def _run(self, picture: Image) -> list[Array]:
+        kind = np.float16 if self._input.type == "tensor(float16)" else np.float32
+        blob = cv2.dnn.blobFromImage(picture, 1 / 255, swapRB=True).astype(kind, copy=False)
+        first, *others = self._network.run(None, {self._input.name: blob})
+        return [np.asarray(first, float), *others]
+
+    def _unusable(self, cause: str) -> ModelError:
+        return ModelError(f"{self._path}: cannot be used as a detector ({cause}). {_FORM}")

@@ -8,6 +8,8 @@ import numpy as np
 from fish_core.frames import NS_PER_S, Frame
 from fish_core.results import LikelihoodMap, Passage, Refusal, Step
 from fish_core.tracks import Sighting, Track
+from fish_tracker.boxes.classes import class_of, is_fish
+from fish_tracker.boxes.linking import BoxLinker
 from fish_tracker.linking import Linker
 from fish_tracker.passages import describe_passage
 from fish_tracker.screening import reason_to_refuse
@@ -17,6 +19,7 @@ from fish_tracker.window import window_for
 
 MAX_WARM_UP_FRAMES = 900
 FROZEN_NS = 10 * NS_PER_S  # a picture that repeats exactly for longer is unusable
+UNSAMPLED_NS = NS_PER_S // 2  # frames that a file's detector passed over are looked at no more often
 
 
 class _Seen(NamedTuple):
@@ -36,7 +39,7 @@ class Counter:
         self._appearance = APPEARANCES.load(settings.plugins.appearance)(settings, self.window)
         self._tracker = TRACKERS.load(settings.plugins.tracker)(settings, self._appearance.grid, self._rng)
         self._rule = RULES.load(settings.plugins.rule)(settings, self.window)
-        self._linker = Linker(settings, self.window)
+        self._linker = (BoxLinker if settings.has_boxes else Linker)(settings, self.window)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
         self._novel: tuple[int, Observation] | None = None  # the last new picture, and its time
@@ -61,14 +64,17 @@ class Counter:
 
     def judge(self, track: Track) -> Passage | Refusal | None:
         """What a whole track amounts to."""
+        crossing = self._rule.net_crossing(track)
+        passage = describe_passage(track, crossing, self.window) if crossing else None
+        if (name := class_of(track)) and not is_fish(name, self.settings):
+            return Refusal(track.track_id, f"classed as {name}", passage)
         if self.settings.plugins.tidies and (reason := reason_to_refuse(track, self.settings, self.window)):
             return Refusal(track.track_id, reason)
-        crossing = self._rule.net_crossing(track)
-        return describe_passage(track, crossing, self.window) if crossing else None
+        return passage
 
     def _observe(self, frame: Frame) -> _Seen:
         # The slack lets exactly every second frame through at twice the rate, despite rounded stamps.
-        interval_ns = 0.9 * NS_PER_S / self.settings.plugins.looks_per_s
+        interval_ns = 0.9 * NS_PER_S / self.settings.plugins.looks_per_s if frame.is_sampled else UNSAMPLED_NS
         if self._novel and frame.time_ns - self._novel[0] < interval_ns:
             return _Seen(frame.index, frame.time_ns, False, None)
         observation = self._appearance.observe(frame)
@@ -95,6 +101,8 @@ class Counter:
         evidence = self._appearance.weigh(observation)
         in_cells = self._tracker.update(evidence, elapsed_s)
         self._appearance.learn(observation, elapsed_s, except_under=in_cells)
+        if isinstance(self._linker, BoxLinker) and evidence.boxes is not None:
+            self._linker.take(evidence.boxes)
         live, ended = self._linker.update(frame, time_ns, [grid.to_pixels(fish) for fish in in_cells])
 
         likelihood = LikelihoodMap(grid.turned(evidence.log_ratio), evidence.full_scale)

@@ -27,9 +27,10 @@ JOIN_OVERLAP_S = 0.6  # a new piece may start this long before the old one ends
 
 
 class Linker:
-    def __init__(self, settings: CountSettings, window: Window) -> None:
+    def __init__(self, settings: CountSettings, window: Window, *, as_given: bool = False) -> None:
+        """With `as_given`, each piece is a whole fish, whatever the method."""
         self._window, self._max_gap_ns = window, round(settings.max_gap_s * NS_PER_S)
-        self._tidies = settings.plugins.tidies
+        self._tidies = settings.plugins.tidies and not as_given
         self._by_piece: dict[int, Chain] = {}
         self._frames = FrameLog()
         self._looked_ns = 0

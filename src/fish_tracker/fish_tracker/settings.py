@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fish_core.box import Box
+from fish_core.errors import ModelError, SettingsError
+from fish_core.fingerprints import digest
 from fish_core.settings import Settings, setting
 
 USUAL_MIN_LENGTH_WIDTHS = 0.07
+BOXES = "boxes"  # the appearance plugin for detections from elsewhere
 
 
 class Method(NamedTuple):
@@ -77,6 +80,23 @@ class CountSettings(Settings):
     tracker: str | None = setting(None, help="The tracker plugin, in place of the method's.")
     rule: str | None = setting(None, help="The counting-rule plugin, in place of the method's.")
 
+    detector: Path | None = setting(None, help="Your YOLO-style ONNX model, to find the fish and name them.")
+    detections: Path | None = setting(
+        None,
+        help="A MOT or VIAME CSV of boxes for one recording, or a folder of them named as the recordings.",
+    )
+    detections_size: tuple[int, int] | None = setting(
+        None, unit="px", help="The size of the pictures that the detections were found in, if it differs."
+    )
+    min_score: float = setting(0.25, within=(0, 1), help="Boxes that score less are left out.")
+    fish_classes: str | None = setting(
+        None, help="The classes of box that are fish, with commas between. The rest are set aside."
+    )
+    not_fish_classes: str | None = setting(None, help="The classes of box to set aside, with commas between.")
+    detection_ids: Literal["keep", "ignore"] = setting(
+        "keep", help="Whether an id in the detections is one fish, or all boxes are tracked afresh."
+    )
+
     morais_empty: Path | None = setting(None, help="A video or image folder of the window with no fish.")
     morais_fish: Path | None = setting(None, help="A video or image folder of fish passing that window.")
     morais_particles: int = setting(2000, within=(10, 100_000), help="Joint particles (N).")
@@ -96,9 +116,46 @@ class CountSettings(Settings):
         0.25, unit="widths", within=(0.05, 0.45), help="How far each counting zone reaches from its edge."
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for one, other in (("detector", "detections"), ("fish_classes", "not_fish_classes")):
+            if getattr(self, one) and getattr(self, other):
+                raise SettingsError(f"Both {one} and {other} are set. Give one of them.")
+        if self.has_boxes and (self.method != "default" or self.appearance not in (None, BOXES)):
+            raise SettingsError(
+                "Your detections replace the appearance model. Leave out method and appearance."
+            )
+        if not self.has_boxes and (self.fish_classes or self.not_fish_classes or self.appearance == BOXES):
+            raise SettingsError("Boxes and their classes come from --detector or --detections. Give one.")
+
+    def as_text(self) -> dict[str, Any]:
+        """A model is known by its content. Files of detections are known recording by recording."""
+        if not self.has_boxes:
+            return super().as_text()
+        files = "from files" if self.detections else None
+        return super().as_text() | {
+            "appearance": BOXES,
+            "detector": self.detector_digest,
+            "detections": files,
+            "detections_size": None,
+        }
+
+    @property
+    def has_boxes(self) -> bool:
+        return bool(self.detector or self.detections)
+
+    @cached_property
+    def detector_digest(self) -> str | None:
+        try:
+            return digest([self.detector.read_bytes()]) if self.detector else None
+        except OSError as error:
+            raise ModelError(
+                f"{self.detector}: cannot be read ({error.strerror}). Check the path."
+            ) from error
+
     @cached_property
     def plugins(self) -> Method:
-        preset = METHODS[self.method]
+        preset = METHODS[self.method]._replace(appearance=BOXES) if self.has_boxes else METHODS[self.method]
         return preset._replace(**{name: own for name in preset._fields if (own := getattr(self, name, None))})
 
     @property

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_core.detected import Boxes
 from fish_core.frames import Frame
 from fish_core.plugins import Registry
 from fish_core.tracks import Sighting, Track
@@ -15,6 +16,13 @@ from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 
 Observation = NDArray[Any]
+
+
+class Parted(NamedTuple):
+    """Fish that a detector has already told apart, however closely they overlap."""
+
+    fish: NDArray[np.float64]  # a row for each: the six numbers of a vote, then its support
+    owners: NDArray[np.int16]  # the row that each cell belongs to, or -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +34,8 @@ class Evidence:
     # Optional, with shape (6, rows, columns): the ellipse of the fish that each cell would belong to
     # (x, y, half length, half depth, angle), and its centre's expected error in half lengths.
     votes: NDArray[np.float32] | None = None
+    parted: Parted | None = None  # in place of votes
+    boxes: Boxes | None = None  # the detections from elsewhere that it stands for
 
 
 class Appearance(Protocol):
@@ -63,6 +73,7 @@ APPEARANCES: Registry[Callable[[CountSettings, Window], Appearance]] = Registry(
     "fishgauge.appearances",
     {
         "adaptive": "fish_tracker.adaptive.appearance:AdaptiveAppearance",
+        "boxes": "fish_tracker.boxes.appearance:BoxAppearance",
         "morais2005": "fish_tracker.morais.appearance:MoraisAppearance",
     },
 )

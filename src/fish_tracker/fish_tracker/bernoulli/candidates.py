@@ -100,10 +100,8 @@ def gather(log_ratio: Floats, votes: Floats, owners: Owners) -> Records:
         if winner < count:
             candidates[winner].mass += mass
         elif mass >= LEAST_MASS and mass >= LEAST_SUPPORT * area:
-            found.mass, found.doubt = mass, doubt
-            found.variance[X] = (POSITION_DOUBT * doubt * a) ** 2
-            found.variance[Y] = (POSITION_DOUBT * doubt * (b + abs(found.ellipse[ANGLE]) * a)) ** 2
-            found.variance[A] = found.variance[B] = found.variance[ANGLE] = (SIZE_DOUBT * doubt) ** 2
+            found.mass = mass
+            _set_doubt(found, doubt)
             count += 1
         else:
             for cell in range(len(owner)):
@@ -111,6 +109,28 @@ def gather(log_ratio: Floats, votes: Floats, owners: Owners) -> Records:
                     owner[cell] = NOBODY
     _apportion(candidates[:count], owners, chances.reshape(rows, columns))
     return candidates[:count]
+
+
+@kernel
+def as_candidates(fish: Doubles) -> Records:
+    """From the rows of `Parted.fish`."""
+    candidates = np.zeros(len(fish), CANDIDATE)
+    for index in range(len(fish)):
+        found = candidates[index]
+        for axis in range(5):
+            found.ellipse[axis] = fish[index, axis]
+        found.support = fish[index, DOUBT + 1]
+        _set_doubt(found, fish[index, DOUBT])
+    return candidates
+
+
+@kernel
+def _set_doubt(found: Record, doubt: float) -> None:
+    _, _, a, b, angle = found.ellipse
+    found.doubt = doubt
+    found.variance[X] = (POSITION_DOUBT * doubt * a) ** 2
+    found.variance[Y] = (POSITION_DOUBT * doubt * (b + abs(angle) * a)) ** 2
+    found.variance[A] = found.variance[B] = found.variance[ANGLE] = (SIZE_DOUBT * doubt) ** 2
 
 
 @kernel

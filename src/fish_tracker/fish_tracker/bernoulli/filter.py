@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fish_core.compiled import kernel
-from fish_tracker.bernoulli.candidates import gather, support_of
+from fish_tracker.bernoulli.candidates import support_of
 from fish_tracker.bernoulli.matching import match
 from fish_tracker.bernoulli.motion import correct_velocity, note_leaving, predict, start
 from fish_tracker.bernoulli.particles import sum_unexplained, weigh_particles
@@ -27,14 +27,13 @@ def advance(
     shoal: Records,
     log_ratio: Floats,
     full_scale: float,
-    votes: Floats,
+    candidates: Records,
+    owners: Owners,
     elapsed_s: float,
     max_gap_s: float,
     noise: Doubles,
 ) -> None:
     rows, columns = log_ratio.shape
-    owners = np.empty((rows, columns), np.int16)
-    candidates = gather(log_ratio, votes, owners)
     for fish in shoal:
         if fish.alive:
             predict(fish, elapsed_s, columns)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fish_core.tracks import Sighting
-from fish_tracker.bernoulli.candidates import votes_of_blobs
+from fish_tracker.bernoulli.candidates import as_candidates, gather, votes_of_blobs
 from fish_tracker.bernoulli.filter import advance
 from fish_tracker.bernoulli.particles import PARTICLES
-from fish_tracker.bernoulli.state import FISH, NOBODY
+from fish_tracker.bernoulli.state import FISH, NOBODY, Owners, Records
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 from fish_tracker.stages import Evidence
@@ -22,13 +22,12 @@ class BernoulliTracker:
         self._last_id = 0
 
     def update(self, evidence: Evidence, elapsed_s: float) -> list[Sighting]:
-        shoal, votes = self._shoal, evidence.votes
+        shoal = self._shoal
         if evidence.log_ratio.max() <= 0 and not shoal["alive"].any():
             return []
-        if votes is None:
-            votes = votes_of_blobs(evidence.log_ratio) if evidence.log_ratio.max() > 0 else self._abstentions
         noise = self._rng.standard_normal((PARTICLES // 2, 5))
-        advance(shoal, evidence.log_ratio, evidence.full_scale, votes, elapsed_s, self._max_gap_s, noise)
+        found = self._candidates(evidence)
+        advance(shoal, evidence.log_ratio, evidence.full_scale, *found, elapsed_s, self._max_gap_s, noise)
 
         seen = np.flatnonzero(shoal["alive"] * (shoal["candidate"] != NOBODY))
         for index in seen[shoal["track_id"][seen] == 0]:
@@ -36,3 +35,11 @@ class BernoulliTracker:
         fish = shoal[seen]
         values = np.column_stack([fish["ellipse"], fish["velocity"], fish["support"]]).tolist()
         return [Sighting(key, *row) for key, row in zip(fish["track_id"].tolist(), values, strict=True)]
+
+    def _candidates(self, evidence: Evidence) -> tuple[Records, Owners]:
+        if evidence.parted is not None:
+            return as_candidates(evidence.parted.fish), evidence.parted.owners
+        votes, owners = evidence.votes, np.empty(evidence.log_ratio.shape, np.int16)
+        if votes is None:
+            votes = votes_of_blobs(evidence.log_ratio) if evidence.log_ratio.max() > 0 else self._abstentions
+        return gather(evidence.log_ratio, votes, owners), owners

@@ -1,0 +1,1 @@
+"""Boxes from MOT and VIAME files."""

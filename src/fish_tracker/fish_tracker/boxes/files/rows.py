@@ -1,0 +1,63 @@
+"""Splits a file of detections into cells. It has no header to go by, and its rows may vary in width."""
+
+import csv
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fish_core.errors import TableError
+from fish_core.tables import HEADER_WITHIN_LINES, column_key
+
+LEAST_CELLS = 6
+FORMS = "Give MOT (frame,id,left,top,width,height,conf,...) or VIAME CSV."
+_HEADERS = re.compile(  # the first six names, as people put them above either format
+    r"frame\w*,\w*id\w*,\w*,\w*,\w*w(idth)?,\w*h(eight)?|\w*(track|id)\w*,\w*,\w*frame\w*,\w*tlx,\w*,\w*"
+)
+
+
+class Rows(NamedTuple):
+    cells: list[list[str]]
+    lines: list[int]  # of each row in the file, from 1
+    comments: str
+
+
+def read_rows(path: Path) -> Rows:
+    try:
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content), "replace")
+    except OSError as error:
+        raise TableError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    if "\0" in text:
+        raise TableError(f"{path}: is not text. {FORMS}")
+    lines = re.split(r"\r\n|\r|\n", text)
+    comments = [line for line in lines if _is_comment(line)]
+    body = {
+        number: line.strip(" ")
+        for number, line in enumerate(lines, 1)
+        if line.strip(' ,;|\t"') and not _is_comment(line) and not line.lower().startswith("sep=")
+    }
+    head = list(body.values())[:HEADER_WITHIN_LINES]
+    # Commas come after those that are used where the comma marks decimals.
+    delimiters = (mark for mark in "\t;|, " if any(line.count(mark) >= LEAST_CELLS - 1 for line in head[:2]))
+    delimiter = next(delimiters, ",")
+    rows = Rows([], [], "\n".join(comments))
+    for number, line in body.items():
+        try:
+            cells = [
+                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            ]
+        except csv.Error as error:
+            raise TableError(f"{path}, line {number}: {error}. {FORMS}") from error
+        if len(cells) < LEAST_CELLS:
+            raise TableError(f"{path}, line {number}: has only {len(cells)} of a box's cells. {FORMS}")
+        if not cells[0][:1].isalpha():
+            rows.cells.append(cells)
+            rows.lines.append(number)
+        elif not _HEADERS.fullmatch(",".join(map(column_key, cells[:LEAST_CELLS]))):
+            raise TableError(f"{path}, line {number}: begins {', '.join(cells[:LEAST_CELLS])[:80]}. {FORMS}")
+    return rows
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip(' "').startswith("#")
