@@ -11,10 +11,12 @@ import numpy as np
 
 from fish_camera.container import Keyframes, Video, not_a_video, open_video
 from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
+from fish_camera.header_time import header_time_ns
 from fish_camera.planes import FrameMaker
 from fish_core.breaks import MAX_JITTER_NS, BreakDetector
 from fish_core.fingerprints import digest, fingerprint_file
 from fish_core.frames import NS_PER_S, ClockReset, Event
+from fish_core.moments import HEADER_SUFFIXES
 from fish_core.sources import Fault, Survey
 from fish_core.wording import clock
 
@@ -49,7 +51,10 @@ class VideoFile:
             frames = video.stream.frames or (video.duration_ns or 0) * video.rate // NS_PER_S
             opening = digest(map(bytes, islice(video.packets(), OPENING_FRAMES)))
             assumed_fps = given_rate(self.path, self._fps) if video.is_bare else None
-            return Survey(video.duration_ns, frames, video.pixels, opening, assumed_fps)
+            has_time = self.path.suffix.lower() in HEADER_SUFFIXES
+            tags = video.container.metadata, video.stream.metadata
+            utc_ns = header_time_ns(*tags, video.duration_ns) if has_time else None
+            return Survey(video.duration_ns, frames, video.pixels, opening, assumed_fps, utc_ns)
 
     def seekable_ns(self) -> int:
         return self._index[2] if self._index else 0

@@ -1,4 +1,4 @@
-"""A user's `strptime` pattern as a search in a path, which `strptime` itself cannot do. Imports stay light."""
+"""A user's `strptime` pattern as a search in a path, which `strptime` itself cannot do."""
 
 import re
 from functools import cache

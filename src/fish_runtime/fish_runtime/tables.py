@@ -6,8 +6,10 @@ from typing import NamedTuple
 from fish_core.frames import NS_PER_S
 from fish_core.results import Direction
 from fish_core.tracks import POINT
+from fish_runtime.clocks.stored import StoredClocks
 from fish_runtime.outputs import output
 from fish_runtime.store.reader import Reader
+from fish_runtime.store.site_store import connection_of, species_named
 from fish_runtime.store.writer import Writer
 
 PASSAGES_NAME = "passages.csv"
@@ -22,7 +24,7 @@ _POINT_COLUMNS = {
 
 
 class PassageRow(NamedTuple):
-    """A row of passages.csv. The last three are None unless the window's width was given."""
+    """A row of passages.csv. What is in mm or body lengths is None unless the window's width was given."""
 
     source: str
     track_id: int
@@ -36,9 +38,13 @@ class PassageRow(NamedTuple):
     length_mm: float | None
     speed_mm_s: float | None
     speed_bl_s: float | None
+    clock_time: str | None = None  # ISO 8601 in the site's zone; with no offset if the zone is not known
+    confidence: float | None = None
+    species: str | None = None
 
 
 def passage_rows(store: Reader) -> Iterator[PassageRow]:
+    clocks = StoredClocks(connection_of(store))
     for name, source in store.named_sources():
         for passage in store.passages(source.id):
             length, speed, scale = passage.length_px, passage.speed_px_s, passage.metres_per_px
@@ -55,6 +61,9 @@ def passage_rows(store: Reader) -> Iterator[PassageRow]:
                 length_mm=round(length * scale * 1000, 1) if scale else None,
                 speed_mm_s=round(speed * scale * 1000, 1) if scale else None,
                 speed_bl_s=round(speed / length, 2) if scale and length else None,
+                clock_time=clocks.text(source.id, passage.time_ns),
+                confidence=None if passage.confidence is None else round(passage.confidence, 3),
+                species=passage.species,
             )
 
 
@@ -64,19 +73,30 @@ def encoding_for(texts: Iterable[str]) -> str:
 
 
 def write_tables(writer: Writer) -> None:
-    encoding = encoding_for(name for name, _ in writer.named_sources())
-    for name, lines in ((PASSAGES_NAME, _passage_lines(writer)), (TRACKS_NAME, _track_lines(writer))):
-        with output(writer, name) as draft, draft.open("w", encoding=encoding, newline="") as file:
-            file.writelines(lines)
+    write_passages(writer)
+    write_tracks(writer)
+
+
+def write_tracks(writer: Writer) -> None:
+    write_lines(writer, TRACKS_NAME, _track_lines(writer))
+
+
+def write_passages(writer: Writer) -> None:
+    write_lines(writer, PASSAGES_NAME, _passage_lines(writer), species_named(connection_of(writer)))
+
+
+def write_lines(writer: Writer, name: str, lines: Iterable[str], texts: Iterable[str] = ()) -> None:
+    """`texts` are those in it that users chose, other than the sources' names."""
+    encoding = encoding_for([*texts, *(source for source, _ in writer.named_sources())])
+    with output(writer, name) as draft, draft.open("w", encoding=encoding, newline="") as file:
+        file.writelines(lines)
 
 
 def _passage_lines(store: Reader) -> Iterator[str]:
     yield ",".join(PassageRow._fields) + "\n"
-    for source, *values in passage_rows(store):
-        yield (
-            ",".join([text_cell(source, "./"), *("" if value is None else str(value) for value in values)])
-            + "\n"
-        )
+    for row in passage_rows(store):
+        values = ",".join(["" if value is None else str(value) for value in row[1:-1]])
+        yield f"{text_cell(row.source, './')},{values},{text_cell(row.species or '')}\n"
 
 
 def _track_lines(store: Reader) -> Iterator[str]:

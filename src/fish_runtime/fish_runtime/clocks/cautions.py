@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from fish_core.frames import NS_PER_S
 from fish_core.moments import from_ns
-from fish_core.wording import clock, natural_order
+from fish_core.wording import clock
 from fish_runtime.clocks.intervals import Intervals, gaps, union, without
-from fish_runtime.clocks.placing import PRE_ROLL_NS
-from fish_runtime.clocks.plausible import DAY_NS
+from fish_runtime.clocks.plausible import DAY_NS, PRE_ROLL_NS
 from fish_runtime.clocks.stored import NO_CLOCK, StoredClocks
-from fish_runtime.store.site_clocks import SourceClock, read_effort, read_placings
+from fish_runtime.store.site_clocks import Kind, path_of, read_effort, read_kinds
 from fish_runtime.store.site_store import Site, read_site
 
 LONG_QUIET_NS = 3 * DAY_NS
@@ -33,15 +32,18 @@ _SET = "`fishgauge site DIR --source NAME --start TIME` sets it."
 _DOUBTS = {
     "none": "no clock time, so times are from each recording's start. "
     "`fishgauge site DIR` takes a --start or a --name-pattern, with no recount.",
+    "unread": "no clock time has been looked for yet. `fishgauge site DIR --time-zone ZONE` does that.",
     "withdrawn": "no clock time, as it was declared unknown.",
     "implausible": f"dated before 2002 or in the future, so given no clock time. {_SET}",
-    "reset": f"dated from a New Year's midnight long before the rest, as after a reset, so given no clock time. {_SET}",
+    "reset": "dated from a New Year's midnight long before the rest, as after a reset, so given no clock "
+    f"time. {_SET}",
     "other_day": "the header has another date than the path, as after a conversion, so given no clock time. "
     "If the header is right, give --clock-from header.",
     "crowded": "the headers' times overlap, as after a conversion, so given no clock time. "
     f"If they are of each file's end, give --stamped-at end. Otherwise {_SET}",
     "shared_folder": f"only their folder has a time, so given no clock time. {_SET}",
-    "repeated": f"in the hour that came twice as the clocks went back, and nothing tells which time: may be an hour out. {_SET}",
+    "repeated": "ambiguous, and may be an hour out: that hour came twice as the clocks went back, and "
+    f"nothing tells which it is. {_SET}",
     "skipped": "in the hour that the clocks skipped, so read as winter time. If the recorder keeps that all "
     "year, its whole summer is an hour out: give its offset as --recorder-zone.",
     "floating": "no time zone is stated, so clock times are shown as they were written. Give --time-zone.",
@@ -52,50 +54,56 @@ _DOUBTS = {
 
 def clock_origins(db: sqlite3.Connection) -> dict[str, int]:
     """How many sources have their time from where. Each key completes "from ..."."""
-    origins = Counter(each.placing.origin for each in read_placings(db).values())
-    return {ORIGINS.get(origin, str(origin)): sources for origin, sources in origins.most_common()}
+    origins = Counter[str]()
+    for kind in read_kinds(db):
+        origins[ORIGINS.get(kind.origin, str(kind.origin))] += kind.sources
+    return dict(origins.most_common())
 
 
 def clock_cautions(db: sqlite3.Connection) -> list[str]:
     """One line for each kind of doubt, however many sources share it."""
-    site, sources = read_site(db), read_placings(db)
-    doubted = defaultdict[str, list[str]](list)
-    is_header_assumed = not site.facts.keys() & {"clock_from", "stamped_at", "shift_ns"}
-    for path, _, (utc_ns, origin, is_floating, doubt) in sources.values():
-        if doubt or utc_ns is None:
-            doubted[doubt or "none"].append(path)
-        if is_floating:
-            doubted["floating"].append(path)
-        if origin == "header" and is_header_assumed:
-            doubted["header"].append(path)
-    cautions = [f"{_some(doubted[doubt])}: {text}" for doubt, text in _DOUBTS.items() if doubt in doubted]
-    if any(each.placing.is_floating for each in sources.values()) and any(
-        each.placing.utc_ns is not None and not each.placing.is_floating for each in sources.values()
-    ):
-        cautions.append("Some clock times are UTC and some are local, so they disagree. Give --time-zone.")
-    effort = read_effort(db)
-    times = StoredClocks(db).utc_ns(effort[:, :1], effort[:, 1:3])
+    site, effort, clocks = read_site(db), read_effort(db), StoredClocks(db)
+    times = clocks.utc_ns(effort[:, :1], effort[:, 1:3])
     is_clocked = (times != NO_CLOCK).all(axis=1)
-    cautions += _wrong_live_clocks(effort[~is_clocked], sources)
-    cautions += _overlaps(effort[is_clocked, 0], times[is_clocked], sources, site)
+    cautions = [
+        *_doubts(read_kinds(db), site),
+        *_wrong_live_clocks(db, effort[~is_clocked & np.isin(effort[:, 0], clocks.live)]),
+        *_overlaps(db, effort[is_clocked, 0], times[is_clocked], site),
+    ]
     if site.recording == "triggered":
         cautions += _doubtful_quiet(union(times[is_clocked]), not is_clocked.all(), site)
     return cautions
 
 
-def _wrong_live_clocks(unclocked: NDArray[np.int64], sources: dict[int, SourceClock]) -> Iterator[str]:
-    live = [key for key, each in sources.items() if each.is_live and each.placing.utc_ns is not None]
-    if len(wrong := unclocked[np.isin(unclocked[:, 0], live)]):
-        names = _some([sources[key].path for key in np.unique(wrong[:, 0]).tolist()])
+def _doubts(kinds: Sequence[Kind], site: Site) -> Iterator[str]:
+    doubted = defaultdict[str, list[Kind]](list)
+    for kind in kinds:
+        if kind.doubt or not kind.origin:
+            doubted[kind.doubt or "unread"].append(kind)
+        if kind.is_floating:
+            doubted["floating"].append(kind)
+        if kind.origin == "header" and not site.facts.keys() & {"clock_from", "stamped_at", "shift_ns"}:
+            doubted["header"].append(kind)
+    for doubt, text in _DOUBTS.items():
+        if alike := doubted[doubt]:
+            first_path, sources = min(each.first_path for each in alike), sum(each.sources for each in alike)
+            yield f"{_some(first_path, sources)}: {text}"
+    if doubted["floating"] and any(kind.origin and not kind.is_floating for kind in kinds):
+        yield "Some clock times are UTC and some are local, so they may disagree. Give --time-zone."
+
+
+def _wrong_live_clocks(db: sqlite3.Connection, effort: NDArray[np.int64]) -> Iterator[str]:
+    if len(effort):
         yield (
-            f"{names}: {_long((wrong[:, 2] - wrong[:, 1]).sum())} was stamped before 2002, in the future or "
-            "days behind earlier footage, so given no clock time. Have the computer set its clock before the "
+            f"{_some(path_of(db, effort[0, 0]), len(np.unique(effort[:, 0])))}: "
+            f"{_long((effort[:, 2] - effort[:, 1]).sum())} was stamped before 2002, in the future or days "
+            "behind earlier footage, so given no clock time. Have the computer set its clock before the "
             "camera starts."
         )
 
 
 def _overlaps(
-    source_ids: NDArray[np.int64], times: Intervals, sources: dict[int, SourceClock], site: Site
+    db: sqlite3.Connection, source_ids: NDArray[np.int64], times: Intervals, site: Site
 ) -> Iterator[str]:
     order = np.argsort(times[:, 0], kind="stable")
     source_ids, (starts, ends) = source_ids[order], times[order].T
@@ -106,7 +114,7 @@ def _overlaps(
     overlaps = (shared_ns > allowed_ns) & (source_ids[1:] != furthest[:-1])
     if overlaps.any():
         first = overlaps.argmax()
-        names = _some([sources[key].path for key in np.unique(source_ids[1:][overlaps]).tolist()])
+        names = _some(path_of(db, source_ids[first + 1]), len(np.unique(source_ids[1:][overlaps])))
         remedy = (
             "A fish in the shared seconds may be counted twice: shorten the recorder's pre-roll."
             if shared_ns[overlaps].max() <= PRE_ROLL_NS and site.recording == "triggered"
@@ -114,7 +122,7 @@ def _overlaps(
         )
         yield (
             f"{names}: {_long(shared_ns[overlaps].sum())} is at the same clock time as other footage, first "
-            f"{_some([sources[int(furthest[first])].path])} at {_when(starts[first + 1], site)}. "
+            f"{_some(path_of(db, furthest[first]), 1)} at {_when(starts[first + 1], site)}. "
             f"That time is counted once, but with the fish of both. {remedy}"
         )
 
@@ -132,10 +140,9 @@ def _doubtful_quiet(clips: Intervals, has_unclocked: bool, site: Site) -> Iterat
         yield "Clips with no clock time are on no day, so the days that they belong to read too low."
 
 
-def _some(paths: Sequence[str]) -> str:
-    first = min(paths, key=natural_order) if len(paths) < 1000 else min(paths)
-    name = first.replace("\\", "/").rpartition("/")[2]
-    return f"{name} and {len(paths) - 1:,} more" if paths[1:] else name
+def _some(first_path: str, sources: int) -> str:
+    name = first_path.replace("\\", "/").rpartition("/")[2]
+    return f"{name} and {sources - 1:,} more" if sources > 1 else name
 
 
 def _long(length_ns: int) -> str:

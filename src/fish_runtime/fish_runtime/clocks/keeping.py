@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fish_core.errors import SettingsError
+from fish_core.frames import NS_PER_S
 from fish_core.moments import to_ns, unclear_moment, zone_named
 from fish_core.settings import declarations
 from fish_core.sources import Survey
@@ -32,7 +33,7 @@ class Clock(NamedTuple):
 def clocks_for(
     recordings: Sequence[tuple[Path, Survey]], settings: ClockSettings, stored: Site
 ) -> list[Clock | None]:
-    """Writes nothing. None where a recording has no clock, or may be an hour out. Refuses an unclear start."""
+    """Writes nothing. None where a recording has no clock, or may be an hour out. Checks `start`."""
     facts = {**stored.facts, **facts_in(settings)}
     sources = [
         Evidence(storable(str(path.absolute())), 0, survey.duration_ns or 0, survey.utc_ns, "recording")
@@ -40,7 +41,7 @@ def clocks_for(
     ]
     corrections = _started([each.path for each in sources], settings.start, facts)
     return [
-        Clock(each.utc_ns, each.origin, each.resolution_ns or 1_000_000_000)
+        Clock(each.utc_ns, each.origin, each.resolution_ns or NS_PER_S)
         if each and not each.is_refused and each.doubt != "repeated"
         else None
         for each in place(sources, facts, corrections)
@@ -114,5 +115,5 @@ def _started(paths: Sequence[str], start: str | None, facts: dict[str, Any]) -> 
 
 def _placing(reading: Reading | None) -> Placing:
     if reading is None or reading.is_refused:
-        return Placing(doubt=reading.doubt if reading else None)
+        return Placing(doubt=reading.doubt if reading else "none")
     return Placing(reading.utc_ns, reading.origin, reading.is_floating, reading.doubt)

@@ -5,17 +5,22 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from fish_core.frames import NS_PER_S
-from fish_core.moments import UTC, zone_named
-from fish_runtime.clocks.plausible import HOUR_NS, MINUTE_NS
+from fish_core.moments import UTC, to_ns, zone_named
+from fish_runtime.clocks.plausible import EARLIEST_NS, HOUR_NS, MINUTE_NS
 from fish_runtime.name_patterns import MONTHS, pattern_regex
 
 _DATE = r"(?<!\d)(?P<Y>(?:19|20)\d\d)(?P<dash>[-_./]?)(?P<m>[01]\d)(?P=dash)(?P<d>[0-3]\d)"
 _SECONDS = r"(?P<H>[0-2]\d|\d(?=\D))(?P<colon>[-_.:]?)(?P<M>[0-5]\d)(?P=colon)(?P<S>[0-5]\d)"
 _LETTERS = r"(?P<H>[0-2]?\d)h(?P<M>[0-5]\d)(?:m(?P<S>[0-5]\d)s?)?"
 _MINUTES = r"(?P<H>[0-2]\d)[-.:](?P<M>[0-5]\d)(?![-.:]?\d)"
-# A minus after the time more often leads to the end's time, or to a counter, than to an offset.
-_OFFSET = r"Z|UTC|\+[01]\d:?(?:00|30|45)|-[01]\d:[03]0|(?<=T.{6})-[01]\d00|(?<=T.{8})-[01]\d00"
-_TAIL = rf"(?:\.?(?P<f>\d{{3}}(?:\d{{3}})?))?(?!\d)(?:[\s_]?(?P<p>[ap]m)(?![a-z]))?(?:[ _]?(?P<z>{_OFFSET})(?![a-z\d]))?"  # noqa: E501
+# Outside ISO's form, a minus after the time is more often the end's time or a counter than an offset.
+_OFFSET = (
+    r"(?:UTC|GMT)(?:[+-]\d\d?(?::?\d\d)?)?|Z|\+[01]\d:?(?:00|30|45)"
+    r"|(?:(?<=T.{6})|(?<=T.{8}))-(?:0[1-9]|1[0-2]):?[03]0(?!:)"
+)
+_FRACTION = r"(?:\.?(?P<f>\d{3}(?:\d{3})?))?(?!\d)"
+_HALF_DAY = r"(?:[ _\u202f]?(?P<p>[ap]m)(?![a-z]))?"
+_TAIL = rf"{_FRACTION}{_HALF_DAY}(?:[ _]?(?P<z>{_OFFSET})(?![a-z\d+]))?"
 _FLAGS = re.IGNORECASE | re.ASCII
 _TIMES = (_SECONDS, _LETTERS, _MINUTES)
 _WHOLE = [re.compile(rf"{_DATE}(?:[-_. T]{{0,3}}| at ){time}{_TAIL}", _FLAGS) for time in _TIMES]
@@ -54,10 +59,10 @@ def time_in_folder(path: str) -> NamedTime | None:
 
 
 def date_in_path(path: str) -> date | None:
-    """In the name, or in the folder that holds it."""
+    """A plausible one in the name, or in the folder that holds it."""
     found = _last_date(path.replace("\\", "/"), 2)
     named = _named(found, {"H": "0"}) if found else None
-    return named.moment.date() if named else None
+    return named.moment.date() if named and to_ns(named.moment) >= EARLIEST_NS else None
 
 
 def _last_date(path: str, depth: int) -> re.Match[str] | None:

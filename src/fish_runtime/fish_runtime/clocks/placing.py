@@ -7,14 +7,13 @@ from typing import Any
 
 from fish_core.frames import NS_PER_S
 from fish_core.moments import UTC, from_ns
-from fish_runtime.clocks.plausible import DAY_NS
+from fish_runtime.clocks.plausible import DAY_NS, PRE_ROLL_NS
 from fish_runtime.clocks.readings import ClockReader, Reading
 from fish_runtime.clocks.repeated_hour import order_repeated_hours
 from fish_runtime.store.site_clocks import Correction, Evidence
 
 RESET_WITHIN_MINUTES = 10  # of the new year, for the first file after a boot
 RESET_APART_NS = 300 * DAY_NS  # from all later footage
-PRE_ROLL_NS = 10 * NS_PER_S  # that a triggered clip may share with the one before it
 
 
 def place(
@@ -22,8 +21,12 @@ def place(
 ) -> list[Reading | None]:
     reader = ClockReader(facts)
     readings = [reader.read(source, corrections.get(source.path)) for source in sources]
-    if not any(each and each.named and each.named.may_be_counter and each.named.moment.hour for each in readings):
-        unnamed = ClockReader({**facts, "clock_from": "none" if facts.get("clock_from") == "name" else "header"})
+    if not any(
+        each and each.named and each.named.may_be_counter and each.named.moment.hour for each in readings
+    ):
+        unnamed = ClockReader(
+            {**facts, "clock_from": "none" if facts.get("clock_from") == "name" else "header"}
+        )
         for index, (source, each) in enumerate(zip(sources, readings, strict=True)):
             if each and each.named and each.named.may_be_counter:
                 readings[index] = unnamed.read(source, corrections.get(source.path))
@@ -68,7 +71,9 @@ def _refuse_resets(readings: list[Reading], zone: tzinfo) -> None:
     for index in range(1, len(readings)):
         if readings[index].utc_ns - readings[index - 1].utc_ns > RESET_APART_NS:
             moments = (from_ns(readings[first].utc_ns, each) for each in (zone, UTC))
-            if any((m.month, m.day, m.hour) == (1, 1, 0) and m.minute < RESET_WITHIN_MINUTES for m in moments):
+            if any(
+                (m.month, m.day, m.hour) == (1, 1, 0) and m.minute < RESET_WITHIN_MINUTES for m in moments
+            ):
                 for each in readings[first:index]:
                     each.refuse("reset")
             first = index

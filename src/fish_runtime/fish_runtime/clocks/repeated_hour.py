@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from fish_core.frames import NS_PER_S
 from fish_core.moments import to_ns
 from fish_core.wording import natural_order
-from fish_runtime.clocks.plausible import DAY_NS, MINUTE_NS
+from fish_runtime.clocks.plausible import DAY_NS, MINUTE_NS, PRE_ROLL_NS
 from fish_runtime.clocks.readings import Reading
 
 ABUT_NS = 2 * NS_PER_S
@@ -21,9 +21,11 @@ def order_repeated_hours(readings: Sequence[Reading]) -> None:
         night = list(group)
         near = [each for each in readings if abs(each.utc_ns - night[0].utc_ns) < DAY_NS // 2]
         _by_headers(night)
+        _by_summer_marks(near)
         _by_counter(near)
         _by_copy_marks([each for each in night if each.later_by_ns])
         _by_abutting(near)
+        _by_room(near)
         reached_ns = 0
         for each in night:
             if each.later_by_ns and each.utc_ns < reached_ns - ABUT_NS:
@@ -47,6 +49,15 @@ def _by_headers(night: list[Reading]) -> None:
             if not is_local and abs(each.utc_ns + each.later_by_ns * is_second - each.header_ns) < MINUTE_NS:
                 _settle(each, is_second)
                 break
+
+
+def _by_summer_marks(near: list[Reading]) -> None:
+    """Reolink's names have DST in them for as long as it is summer time."""
+    marks = [(each, "_DST" in each.named.rest) for each in near if each.named]
+    if len({is_summer for _, is_summer in marks}) > 1:
+        for each, is_summer in marks:
+            if each.later_by_ns:
+                _settle(each, not is_summer)
 
 
 def _by_counter(near: list[Reading]) -> None:
@@ -90,3 +101,19 @@ def _by_abutting(near: list[Reading]) -> None:
     for each in unsure:
         if (id(each) in firsts) != (id(each) in seconds):
             _settle(each, id(each) in seconds)
+
+
+def _by_room(near: list[Reading]) -> None:
+    """A file belongs to the one pass in which no sure file has its time."""
+    sure = [(each.utc_ns, each.utc_ns + each.length_ns) for each in near if not each.later_by_ns]
+    for each in near:
+        if each.later_by_ns:
+            first_is_taken, second_is_taken = (
+                any(
+                    min(end, utc_ns + each.length_ns) - max(start, utc_ns) > PRE_ROLL_NS
+                    for start, end in sure
+                )
+                for utc_ns in (each.utc_ns, each.utc_ns + each.later_by_ns)
+            )
+            if first_is_taken != second_is_taken:
+                _settle(each, first_is_taken)

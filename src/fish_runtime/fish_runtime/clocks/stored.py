@@ -47,11 +47,15 @@ class StoredClocks:
     def _judge_live(self, db: sqlite3.Connection) -> None:
         """When a clock is set back, its stream goes on under a numbered name. Set back by more than a day,
         as by a boot with no network, it is not believed until it has caught up."""
-        live = [each for each in live_sources(db) if each[0] < len(self._anchors) - 1]
+        live = [
+            each
+            for each in live_sources(db)
+            if self._anchors[min(each[0], len(self._anchors) - 1)] != NO_CLOCK
+        ]
+        self.live = [source_id for source_id, _, _ in live]  # that have an anchor
         if not live:
             return
-        ids = [source_id for source_id, _, _ in live]
-        self._earliest[ids], self._latest[ids] = EARLIEST_NS, latest_ns()
+        self._earliest[self.live], self._latest[self.live] = EARLIEST_NS, latest_ns()
         source_ids, starts, ends, _ = read_effort(db, only_live=True).T
         firsts = dict(zip(*np.unique(source_ids, return_index=True), strict=True))
         reached = np.maximum.accumulate(self.utc_ns(source_ids, ends))

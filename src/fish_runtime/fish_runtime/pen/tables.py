@@ -7,11 +7,12 @@ import numpy as np
 
 from fish_core.frames import NS_PER_S
 from fish_core.sized import Estimate, Glimpse
-from fish_runtime.outputs import output
+from fish_runtime.clocks.stored import StoredClocks
 from fish_runtime.store.pen_reader import PenReader
 from fish_runtime.store.pen_rows import Circumstances, StoredFish, finite
-from fish_runtime.store.pen_writer import PenWriter
-from fish_runtime.tables import encoding_for, text_cell
+from fish_runtime.store.site_store import connection_of
+from fish_runtime.store.writer import Writer
+from fish_runtime.tables import text_cell, write_lines
 
 FISH_NAME = "fish.csv"
 REFUSALS_NAME = "refusals.csv"
@@ -23,28 +24,37 @@ _SIZES = ("fork_length_mm", "standard_length_mm", "body_depth_mm", "mass_g")
 _ERRORS = ("fork_length_sd_mm", "standard_length_sd_mm", "body_depth_sd_mm", "mass_sd_g")
 _VIEW = ("calibration_sd_percent", "range_mm", "yaw_deg", "views", "chance")
 _WHERE = ("rig_depth_m", "sampling")
+_CLOCK = "clock_time"
 
 
 def fish_rows(store: PenReader) -> Iterator[Row]:
+    clocks = StoredClocks(connection_of(store))
     for name, source in store.named_sources():
-        yield from (_fish_row(name, each) for each in store.fish(source.id))
+        for each in store.fish(source.id):
+            yield {**_fish_row(name, each), _CLOCK: clocks.text(source.id, each.fish.seen.time_ns)}
 
 
 def refusal_rows(store: PenReader) -> Iterator[Row]:
+    clocks = StoredClocks(connection_of(store))
     for name, source in store.named_sources():
         for fish, circumstances in store.refused_fish(source.id):
-            yield {**_place(name, fish.seen), "reason": fish.reason, **_where(circumstances)}
+            clock_time = clocks.text(source.id, fish.seen.time_ns)
+            yield {
+                **_place(name, fish.seen),
+                "reason": fish.reason,
+                **_where(circumstances),
+                _CLOCK: clock_time,
+            }
 
 
-def write_pen_tables(writer: PenWriter) -> None:
-    truss = [column for name in writer.truss_names() for column in _truss_columns(name)]
-    texts = [*(name for name, _ in writer.named_sources()), *(each.name for each in writer.samplings())]
+def write_pen_tables(writer: Writer) -> None:
+    store = PenReader(connection_of(writer))
+    truss = [column for name in store.truss_names() for column in _truss_columns(name)]
     for name, columns, rows in (
-        (FISH_NAME, [*_PLACE, *_SIZES, *_ERRORS, *_VIEW, *_WHERE, *truss], fish_rows(writer)),
-        (REFUSALS_NAME, [*_PLACE, "reason", *_WHERE], refusal_rows(writer)),
+        (FISH_NAME, [*_PLACE, *_SIZES, *_ERRORS, *_VIEW, *_WHERE, *truss, _CLOCK], fish_rows(store)),
+        (REFUSALS_NAME, [*_PLACE, "reason", *_WHERE, _CLOCK], refusal_rows(store)),
     ):
-        with output(writer, name) as draft, draft.open("w", encoding=encoding_for(texts), newline="") as file:
-            file.writelines(_lines(columns, rows))
+        write_lines(writer, name, _lines(columns, rows), (each.name for each in store.samplings()))
 
 
 def _lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:

@@ -34,10 +34,14 @@ class Placing(NamedTuple):
     doubt: str | None = None  # why it has no clock, or why its clock may be wrong
 
 
-class SourceClock(NamedTuple):
-    path: str
-    is_live: bool
-    placing: Placing
+class Kind(NamedTuple):
+    """The sources whose clocks are alike."""
+
+    origin: str | None
+    is_floating: bool
+    doubt: str | None
+    sources: int
+    first_path: str
 
 
 def read_evidence(db: sqlite3.Connection) -> dict[int, Evidence]:
@@ -53,19 +57,28 @@ def read_evidence(db: sqlite3.Connection) -> dict[int, Evidence]:
     return {row[0]: Evidence._make(row[1:]) for row in db.execute(query)}
 
 
-def read_placings(db: sqlite3.Connection, only_placed: bool = False) -> dict[int, SourceClock]:
-    query = f"""
-        SELECT id, path, {_IS_LIVE}, utc_ns, origin, coalesce(is_floating, 0), doubt
-        FROM sources LEFT JOIN anchors ON anchors.source_id = id
-        {"LEFT" * (not only_placed)} JOIN clocks ON clocks.source_id = id"""
-    return {row[0]: SourceClock(row[1], row[2], Placing._make(row[3:])) for row in db.execute(query)}
+def read_placings(db: sqlite3.Connection) -> dict[int, Placing]:
+    """Of the sources that have been placed."""
+    query = (
+        "SELECT source_id, utc_ns, origin, is_floating, doubt FROM clocks LEFT JOIN anchors USING (source_id)"
+    )
+    return {row[0]: Placing._make(row[1:]) for row in db.execute(query)}
+
+
+def read_kinds(db: sqlite3.Connection) -> list[Kind]:
+    """The commonest first."""
+    query = """
+        SELECT origin, coalesce(is_floating, 0), doubt, count(*), min(path)
+        FROM sources LEFT JOIN anchors ON anchors.source_id = id LEFT JOIN clocks ON clocks.source_id = id
+        GROUP BY 1, 2, 3 ORDER BY 4 DESC"""
+    return [Kind(*row) for row in db.execute(query)]
 
 
 def store_placings(db: sqlite3.Connection, placed: Iterable[tuple[int, Evidence, Placing]]) -> None:
     """Only those that have changed are written."""
-    earlier = read_placings(db, only_placed=True)
+    earlier = read_placings(db)
     for source_id, evidence, placing in placed:
-        if source_id in earlier and earlier[source_id].placing == placing:
+        if earlier.get(source_id) == placing:
             continue
         row = source_id, evidence.stamp_ns, evidence.stamp_origin, placing.is_floating, placing.doubt
         db.execute("REPLACE INTO clocks VALUES (?, ?, ?, ?, ?)", row)
@@ -111,8 +124,8 @@ def read_effort(db: sqlite3.Connection, only_live: bool = False) -> NDArray[np.i
     return np.fromiter(rows, np.dtype((np.int64, 4)))
 
 
-def paths_of(db: sqlite3.Connection, source_ids: Iterable[int]) -> list[str]:
-    return [db.execute("SELECT path FROM sources WHERE id = ?", [each]).fetchone()[0] for each in source_ids]
+def path_of(db: sqlite3.Connection, source_id: int) -> str:
+    return str(db.execute("SELECT path FROM sources WHERE id = ?", [int(source_id)]).fetchone()[0])
 
 
 def paths_stored_since(db: sqlite3.Connection, utc_ns: int) -> list[str]:

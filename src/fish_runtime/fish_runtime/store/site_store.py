@@ -87,6 +87,10 @@ def connection_of(reader: Reader) -> sqlite3.Connection:
     return reader._db
 
 
+def species_named(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT species FROM passages WHERE species IS NOT NULL")]
+
+
 def read_facts(db: sqlite3.Connection) -> dict[str, Any]:
     return {name: json.loads(value) for name, value in db.execute("SELECT name, value FROM facts")}
 

@@ -1,0 +1,123 @@
+"""Each of a site's tables as rows for the store."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta, tzinfo
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from fish_core.errors import TableError
+from fish_core.moments import to_ns, unclear_moment
+from fish_core.tables import Table
+from fish_runtime.site_tables.dates import DateOrder, When, read_whens
+from fish_runtime.site_tables.workbooks import open_table
+
+Rows = list[tuple[Any, ...]]
+
+WATER_C = (-3, 40)
+MOST_FISH = 10**9
+_DAY = timedelta(1)
+
+
+def outages(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
+    return list(_periods(open_table(path, ["start", "end"], ["date"]), zone, order))
+
+
+def hand_counts(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
+    table = open_table(path, ["start", "end", "upstream"], ["date", "downstream", "species"])
+    periods, none = _periods(table, zone, order), [None] * len(table)
+    downstream = _fish(table, "downstream", blank_ok=True) if table.has("downstream") else none
+    species = [name or None for name in table.texts("species")] if table.has("species") else none
+    reached: dict[str, int] = {}
+    for row in sorted(range(len(table)), key=lambda row: to_ns(periods[row][0], zone)):
+        kind = (species[row] or "").casefold()
+        if kind in reached and to_ns(periods[row][0], zone) < to_ns(periods[reached[kind]][1], zone):
+            raise table.error(
+                row,
+                f"shares time with line {table.lines[reached[kind]]}, so fish would count twice. Keep one.",
+            )
+        reached[kind] = row
+    columns = zip(periods, _fish(table, "upstream"), downstream, species, strict=True)
+    return [(*period, *rest) for period, *rest in columns]
+
+
+def stock(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
+    table, column, days = _dated(path, ["stock", "stock_count", "fish", "count"], order)
+    held: dict[date, int | None] = {}
+    for row, (day, fish) in enumerate(zip(days, _fish(table, column), strict=True)):
+        if held.setdefault(day, fish) != fish:
+            raise table.error(row, f"is a second count for {day}. Keep one a day, and one pen a table.")
+    return sorted(held.items())
+
+
+def temperatures(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
+    """A logger's readings become each day's mean."""
+    table, column, days = _dated(path, ["temperature_c", "temperature", "temp_c", "temp"], order)
+    readings = defaultdict[date, list[float]](list)
+    for row, (day, degrees) in enumerate(zip(days, table.numbers(column, blank_ok=True), strict=True)):
+        if WATER_C[0] <= degrees <= WATER_C[1]:
+            readings[day].append(degrees)
+        elif not math.isnan(degrees):
+            raise table.error(
+                row, f"{column} is {degrees:g}. Give degrees Celsius, from {WATER_C[0]} to {WATER_C[1]}."
+            )
+    return [(day, fmean(readings[day])) for day in sorted(readings)]
+
+
+READERS: dict[str, Callable[[Path, tzinfo, DateOrder | None], Rows]] = {
+    "outages": outages,
+    "hand_counts": hand_counts,
+    "stock": stock,
+    "temperatures": temperatures,
+}
+
+
+def _dated(path: Path, names: Sequence[str], order: DateOrder | None) -> tuple[Table, str, list[date]]:
+    """Also the first of `names` that it has."""
+    table = open_table(path, ["date"], names)
+    if not (column := next(filter(table.has, names), None)):
+        raise TableError(f"{path}: has no column named {names[0]}. Its header must name date, {names[0]}.")
+    whens = read_whens(table, ["date"], order)["date"]
+    return table, column, [_day_of(table, row, "date", when).date() for row, when in enumerate(whens)]
+
+
+def _day_of(table: Table, row: int, name: str, *whens: When) -> datetime:
+    if day := next((when.day for when in whens if when.day), None):
+        return day
+    raise table.error(row, f"{name} has no date. Write it as 2025-08-14 06:30, or add a column named date.")
+
+
+def _periods(table: Table, zone: tzinfo, order: DateOrder | None) -> list[tuple[datetime, datetime]]:
+    """An end with no time takes in its whole day. One with no date is the next such time after the start."""
+    whens = read_whens(table, list(filter(table.has, ("start", "end", "date"))), order)
+    periods = []
+    for row, cells in enumerate(zip(*whens.values(), strict=True)):
+        begun, ended, *dated = cells
+        day = _day_of(table, row, "start", begun, *dated)
+        start = day + (begun.time or timedelta())
+        end = (ended.day or day) + (_DAY if ended.time is None else ended.time)
+        start, end = start.replace(tzinfo=begun.zone), end.replace(tzinfo=ended.zone)
+        if not ended.day and to_ns(end, zone) < to_ns(start, zone):
+            end += _DAY
+        if unclear := unclear_moment(start, zone) or unclear_moment(end, zone):
+            raise table.error(row, unclear)
+        if to_ns(end, zone) <= to_ns(start, zone):
+            raise table.error(row, f"ends at {end}, which is not after its start at {start}. Correct it.")
+        periods.append((start, end))
+    return periods
+
+
+def _fish(table: Table, name: str, blank_ok: bool = False) -> list[int | None]:
+    for row, cell in enumerate(table.texts(name)):
+        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
+            raise table.error(
+                row, f"{name} is {cell}, where '.' may mark decimals or thousands. Leave it out."
+            )
+    numbers = table.numbers(name, blank_ok=blank_ok).tolist()
+    for row, number in enumerate(numbers):
+        if number < 0 or number > MOST_FISH or number % 1 > 0:
+            raise table.error(row, f"{name} is {number:g}. Give a whole number of fish, 0 or more.")
+    return [None if math.isnan(number) else int(number) for number in numbers]
