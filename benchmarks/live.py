@@ -55,6 +55,13 @@ def recording(folder: Path) -> Path:
     return path
 
 
+def keep_to_this_machine() -> None:
+    """And to two of its cores."""
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="39")
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
+
 def start(package: str, executable: str, namespace: str, **parameters: object) -> subprocess.Popen[bytes]:
     command = [str(Path(get_package_prefix(package), "lib", package, executable)), "--ros-args"]
     command += ["--log-level", "warn", "-r", f"__ns:={namespace}"]
@@ -63,10 +70,10 @@ def start(package: str, executable: str, namespace: str, **parameters: object) -
     )
 
 
-def start_rig(node: Node, name: str, source: Path, out: Path, warm_up_s: float) -> Rig:
+def start_rig(node: Node, name: str, source: Path, out: Path, **settings: float) -> Rig:
     rig = Rig(
         start("fish_camera", "driver", f"/{name}", source=source, loop="true"),
-        start("fish_tracker", "counter", f"/{name}", upstream="left", out=out / name, warm_up_s=warm_up_s),
+        start("fish_tracker", "counter", f"/{name}", upstream="left", out=out / name, **settings),
     )
     node.create_subscription(
         Tracks, f"/{name}/tracks", lambda m: rig.heard.append((stamp_ns(m), time.time_ns())), 99
@@ -125,10 +132,9 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=300)
     parser.add_argument("--cameras", type=int, default=1)
     parser.add_argument("--warm-up-s", type=float, default=20)
+    parser.add_argument("--clips-gb", type=float, default=5)
     options = parser.parse_args()
-    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="39")
-    os.environ.pop("ROS_STATIC_PEERS", None)
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    keep_to_this_machine()
     (folder := Path("out", "benchmarks").resolve()).mkdir(parents=True, exist_ok=True)
     source = recording(folder)
 
@@ -137,7 +143,10 @@ def main() -> int:
     executor.add_node(node)
     with tempfile.TemporaryDirectory(dir=folder) as out:
         rigs = [
-            start_rig(node, f"rig{n}", source, Path(out), options.warm_up_s) for n in range(options.cameras)
+            start_rig(
+                node, f"rig{n}", source, Path(out), warm_up_s=options.warm_up_s, clips_gb=options.clips_gb
+            )
+            for n in range(options.cameras)
         ]
         try:
             is_met = measure(rigs, executor, options.seconds)
@@ -145,6 +154,10 @@ def main() -> int:
             for process in (each for rig in rigs for each in (rig.driver, rig.counter)):
                 process.send_signal(signal.SIGINT)
                 process.wait()
+        clips = [path.stat().st_size / 1e6 for path in Path(out).rglob("*.clip.mp4")]
+        fish = sum(rig.counts[-1].upstream for rig in rigs)
+    print(f"{len(clips)} clips of {np.mean(clips or [0]):.2f} MB each, for {fish} passages")
+    is_met = is_met and (len(clips) >= fish or not options.clips_gb)
     print("Targets met." if is_met else "Targets missed.")
     return int(not is_met)
 

@@ -10,7 +10,8 @@
   <arg name="out" default="results/$(var namespace)$(if $(var is_real) '' -simulated)"
        description="The folder for the results."/>
 
-  <node pkg="fish_pdm" exec="sizer" name="sizer" namespace="$(var namespace)" output="both" on_exit="shutdown">
+  <node pkg="fish_pdm" exec="sizer" name="sizer" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0">
     <param from="$(var config)"/>
     <param name="calibration" value="$(var calibration)" type="str"/>
     <param name="out" value="$(var out)" type="str"/>
@@ -20,14 +21,15 @@
     <remap from="depth" to="$(var depth)"/>
   </node>
 
-  <node pkg="fish_report" exec="reporter" name="reporter" namespace="$(var namespace)" output="both" on_exit="shutdown">
+  <node pkg="fish_report" exec="reporter" name="reporter" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0">
     <param from="$(var config)"/>
     <param name="out" value="$(var out)" type="str"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
 
-  <node pkg="fish_sim" exec="simulator" name="simulator" namespace="$(var namespace)" output="both" on_exit="shutdown"
-        unless="$(var is_real)">
+  <node pkg="fish_sim" exec="simulator" name="simulator" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0" unless="$(var is_real)">
     <param from="$(var config)"/>
     <param name="scene" value="pen"/>
     <param name="wait_for" value="sizer"/>

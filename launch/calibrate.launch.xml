@@ -9,7 +9,8 @@
        description="The board, such as chessboard:9x6:60mm, which counts inner corners. Only the simulator can do without."/>
   <arg name="out" default="rig$(if $(var is_real) '' -simulated).yaml" description="The rig file to save."/>
 
-  <node pkg="fishgauge" exec="calibrator" name="calibrator" namespace="$(var namespace)" output="both" on_exit="shutdown">
+  <node pkg="fishgauge" exec="calibrator" name="calibrator" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0">
     <param from="$(var config)"/>
     <param name="board" value="$(var board)" type="str"/>
     <param name="cameras" value="$(var cameras)"/>
@@ -20,8 +21,8 @@
     <remap from="right/image_raw" to="$(var right)"/>
   </node>
 
-  <node pkg="fish_sim" exec="simulator" name="simulator" namespace="$(var namespace)" output="both" on_exit="shutdown"
-        unless="$(var is_real)">
+  <node pkg="fish_sim" exec="simulator" name="simulator" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0" unless="$(var is_real)">
     <param from="$(var config)"/>
     <param name="scene" value="board"/>
     <param name="board" value="$(var board)" type="str"/>

@@ -6,6 +6,7 @@
   <arg name="bag" default="" description="A ROS 2 or ROS 1 bag to replay with its own stamps, in place of source."/>
   <arg name="namespace" default="ladder" description="One for each rig, with no leading slash."/>
   <let name="view" value="ladder"/>
+  <let name="listener" value="counter"/>
   <include file="$(find-pkg-share fishgauge)/parts/rig.xml"/>
 
   <arg name="upstream" default="$(if $(var is_real) '' left)"
@@ -15,7 +16,8 @@
   <arg name="config" default="$(var share)/$(if $(var is_real) ladder simulated).yaml"
        description="The parameter file."/>
 
-  <node pkg="fish_tracker" exec="counter" name="counter" namespace="$(var namespace)" output="both" on_exit="shutdown">
+  <node pkg="fish_tracker" exec="counter" name="counter" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0">
     <param from="$(var config)"/>
     <param name="upstream" value="$(var upstream)" type="str"/>
     <param name="out" value="$(var out)" type="str"/>
@@ -24,8 +26,8 @@
   </node>
 
   <!-- A param goes by a private file, so a password is not on the command line that launch logs. -->
-  <node pkg="fish_camera" exec="driver" name="driver" namespace="$(var namespace)" output="both" on_exit="shutdown"
-        if="$(var has_driver)">
+  <node pkg="fish_camera" exec="driver" name="driver" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0" if="$(var has_driver)">
     <param from="$(var config)"/>
     <param name="source" value="$(if $(var has_bag) $(var bag) $(var source))" type="str"/>
     <param name="topic" value="$(if $(var has_bag) $(var image) '')" type="str"/>
@@ -35,8 +37,8 @@
     <remap from="image_raw/compressed" to="$(var images)/compressed"/>
   </node>
 
-  <node pkg="fish_sim" exec="simulator" name="simulator" namespace="$(var namespace)" output="both" on_exit="shutdown"
-        unless="$(var is_real)">
+  <node pkg="fish_sim" exec="simulator" name="simulator" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0" unless="$(var is_real)">
     <param from="$(var config)"/>
     <param name="upstream" value="$(var upstream)" type="str"/>
     <param name="wait_for" value="counter"/>

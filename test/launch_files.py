@@ -16,6 +16,7 @@ class Start(NamedTuple):
     executable: str
     arguments: list[str]
     parameters: list[Path | dict]  # files and values; the later wins
+    fate: str = ""  # when it ends: respawn, shutdown or neither
 
 
 class Launch:
@@ -62,7 +63,8 @@ class Launch:
                 value = fields["value"] if fields.get("type") == "str" else yaml.safe_load(fields["value"])
                 parameters.append({fields["name"]: value})
         arguments += [word for rule in rules for word in ("-r", rule)]
-        self.starts.append(Start(get("pkg"), get("exec"), arguments, parameters))
+        fate = get("on_exit") + "respawn" * (get("respawn") == "true")
+        self.starts.append(Start(get("pkg"), get("exec"), arguments, parameters, fate))
 
     def _text(self, text):
         return self._until(text, "")[0]

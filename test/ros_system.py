@@ -121,7 +121,7 @@ class RosSystem:
         path = Path(get_package_share_directory("fishgauge"), "launch", f"{name}.launch.xml")
         texts = {key: str(value) for key, value in arguments.items()}
         launch = Launch(path, get_package_share_directory, self.environment, **texts)
-        return [self._start_node(*start, launch.environment) for start in launch.starts]
+        return [self._start_node(*start[:4], launch.environment) for start in launch.starts]
 
     def stop(self, processes):
         """All at once, as Ctrl-C does."""

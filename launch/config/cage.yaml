@@ -6,6 +6,8 @@
   ros__parameters:
     # site: Pen 4                    # by default, the name of the results folder
     # depth_m: 5                     # how deep the rig hangs, if no topic says
+    # time_zone: Europe/Oslo
+    # clips_gb: 5                    # the oldest clips go first; 0 saves none
 
     # A results folder keeps these once it holds results. To change one, choose another out:=.
     # mass_model: ours.yaml          # from fishgauge fit-mass

@@ -5,6 +5,11 @@
 /**/counter:
   ros__parameters:
     # site: Mill weir                # by default, the name of the results folder
+    # latitude: 63.43                # the folder remembers these until they are given again
+    # longitude: 10.39
+    # time_zone: Europe/Oslo
+    # recording: continuous          # lets the report make up for downtime
+    # clips_gb: 5                    # the oldest clips go first; 0 saves none
 
     # A results folder keeps these once it holds results. To change one, choose another out:=.
     # window_width_mm: 800           # gives lengths in metres

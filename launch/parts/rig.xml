@@ -1,4 +1,5 @@
-<!-- What every launch file shares. It needs source, image, bag, namespace, and view: the name of RViz's file. -->
+<!-- What every launch file shares. It needs source, image, bag, namespace, view: the name of RViz's file,
+     and listener: the node that takes the images. -->
 <launch>
   <arg name="record" default="" description="A new folder in which to record the images and results as a bag."/>
   <arg name="use_sim_time" default="false" description="Follow /clock. With bag, the driver publishes it."/>
@@ -30,4 +31,9 @@
         if="$(var rviz)">
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
+
+  <!-- A node that dies is started again. This ends the launch if one refuses to run, or keeps dying. -->
+  <set_env name="FISHGAUGE_KEEPER" value="$(var view)/$(var namespace)"/>
+  <node pkg="fish_runtime" exec="keeper" name="keeper" namespace="$(var namespace)" args="$(var listener)" output="both"
+        on_exit="shutdown"/>
 </launch>

@@ -26,8 +26,8 @@
        description="The parameter file."/>
 
   <!-- A param goes by a private file, so a password is not on the command line that launch logs. -->
-  <node pkg="fish_camera" exec="driver" name="driver" namespace="$(var namespace)" output="both" on_exit="shutdown"
-        if="$(var has_driver)">
+  <node pkg="fish_camera" exec="driver" name="driver" namespace="$(var namespace)" output="both"
+        respawn="true" respawn_delay="2.0" if="$(var has_driver)">
     <param from="$(var config)"/>
     <param name="source" value="$(if $(var has_bag) $(var bag) $(var source))" type="str"/>
     <param name="right_source" value="$(if $(var has_bag) $(var right_bag) $(var right_source))" type="str"/>

@@ -6,10 +6,14 @@
   <maintainer email="maintainers@fishgauge.invalid">The fishgauge contributors</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
   <exec_depend>fish_msgs</exec_depend>
   <exec_depend>fish_runtime</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-openpyxl</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <export>

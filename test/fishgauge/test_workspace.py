@@ -89,7 +89,8 @@ def test_the_parameter_files_are_valid_with_every_example_switched_on(name):
 def test_each_argument_starts_what_it_should(name, arguments, others):
     starts = started(name, **arguments)
 
-    assert set(starts) == OWN_NODES[name] | others
+    assert set(starts) == OWN_NODES[name] | others | {"keeper"}
+    assert starts["keeper"].arguments[0] in OWN_NODES[name]
     for node in starts.keys() & NODES.keys():
         assert starts[node].parameters[0].is_file()
         reject_unknown(given(starts[node]).keys() - {"use_sim_time"}, declarations(NODES[node]))
@@ -111,6 +112,15 @@ def test_the_driver_is_told_where_the_right_camera_is(arguments, right_source, s
     told = given(started("calibrate", **arguments)["driver"])
 
     assert (told["right_source"], told["split"]) == (right_source, split)
+
+
+@pytest.mark.parametrize("name", OWN_NODES)
+@pytest.mark.parametrize("arguments", [{}, {"source": "/dev/video0"}])
+def test_every_node_is_started_again_and_only_the_keeper_ends_the_launch(name, arguments):
+    fates = {node: start.fate for node, start in started(name, **arguments).items()}
+
+    assert fates.pop("keeper") == "shutdown"
+    assert set(fates.values()) == {"respawn"}
 
 
 @pytest.mark.parametrize("name", OWN_NODES)

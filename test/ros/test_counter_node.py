@@ -1,6 +1,9 @@
 import itertools
+import math
+import re
 import signal
 from array import array
+from pathlib import Path
 
 import cv2
 import pytest
@@ -11,7 +14,10 @@ from sensor_msgs.msg import CompressedImage
 
 from fish_camera.encodings import stamp_ns
 from fish_core.frames import NS_PER_S
+from fish_report.clips import Clips
 from fish_runtime.ros.conversions import header
+from fish_runtime.store.reader import snapshot
+from fish_runtime.store.site_store import read_site
 from fish_sim import write_bag
 from footage import Pictures
 from ros_system import images, stored
@@ -104,16 +110,30 @@ def test_a_signal_loses_nothing_and_totals_carry_over_the_restart(ros, one_fish)
     assert passages[0].track_id < passages[1].track_id
 
 
-def test_a_published_passage_survives_a_kill(ros, one_fish):
-    ros.environment["FASTDDS_DEFAULT_PROFILES_FILE"] = ""  # or the kill would leave 70 MB in /dev/shm
-    counter = ros.counter()
-    counter.feed(ros.camera(), images(one_fish))
-    ros.wait_for(lambda: counter.passages)
+def test_a_published_passage_survives_a_kill_and_is_not_counted_again(ros, one_fish):
+    counter, camera = ros.counter(time_zone="Europe/Oslo", latitude=63.4), ros.camera()
+    counter.feed(camera, images(one_fish))
+    (published,) = ros.wait_for(lambda: counter.passages)
+    segments = re.findall(
+        r"/dev/shm/fast\w+_[0-9a-f]{16}", Path(f"/proc/{counter.process.popen.pid}/maps").read_text()
+    )
 
     counter.process.popen.kill()
     counter.process.wait()
+    (kept,) = stored(counter.out)[0]
+    ros.node.destroy_publisher(camera)
+    again = ros.counter()
+    again.feed(ros.camera("/rig/image_raw"), images(one_fish * 2))
+    passages, _, _ = again.stop()
 
-    assert [each.time_ns for each in stored(counter.out)[0]] == [stamp_ns(counter.passages[0])]
+    assert (kept.time_ns, kept.species or "") == (stamp_ns(published), published.species)
+    assert published.confidence == pytest.approx(kept.confidence or math.nan, nan_ok=True)
+    assert [round((each.time_ns - kept.time_ns) / NS_PER_S) for each in passages] == [0, 6]
+    assert passages[1].frame in Clips(counter.out).of_track(1, passages[1].track_id).frames
+    assert not all(Path(each).exists() for each in segments), "its shared memory was left behind"
+    with snapshot(counter.out) as db:
+        site = read_site(db)
+    assert (site.zone.key, site.latitude) == ("Europe/Oslo", 63.4)
 
 
 def test_a_pause_is_downtime(ros, one_fish):

@@ -12,3 +12,5 @@ float64 length_px       # The long axis of its ellipse.
 float64 speed_px_s      # Over the ground, in pixels a second.
 float64 length_m        # The length in metres. NaN unless window_width_mm is set.
 float64 speed_m_s       # The speed in metres a second. NaN unless window_width_mm is set.
+float64 confidence      # The chance that a fish did pass this way, from 0 to 1. NaN if the method gives none.
+string species          # As a detector named it. Empty if none did.

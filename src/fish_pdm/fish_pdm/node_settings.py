@@ -8,11 +8,12 @@ from fish_camera.stereo_settings import PairingSettings
 from fish_core.settings import setting
 from fish_pdm.mass.settings import MassSettings
 from fish_pdm.settings import SizeSettings
-from fish_runtime.settings import SamplingSettings, ThreadSettings, WatchSettings
+from fish_runtime.node_settings import KeepSettings
+from fish_runtime.settings import SamplingSettings, ThreadSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class LivePenSettings(PairingSettings, SamplingSettings, WatchSettings):
+class LivePenSettings(PairingSettings, SamplingSettings, KeepSettings):
     marker_frame: str = setting(
         "rig", help="The frame of the markers: at the left camera, with x ahead, y to the left and z up."
     )

@@ -3,9 +3,13 @@
 from dataclasses import replace
 
 from fish_core.frames import Frame
-from fish_core.results import Passage, Step
+from fish_core.results import Passage, Refusal, Step
+from fish_core.tracks import Track
 from fish_runtime.effort import Interval, watched_ns
 from fish_runtime.judged import Judged, ended_in
+from fish_runtime.media.crossings import Crossings, WindowMaker
+from fish_runtime.media.recorder import Recorder
+from fish_runtime.media.subjects import Subject
 from fish_runtime.runner import PipelineMaker
 from fish_runtime.store.reader import Totals
 from fish_runtime.store.writer import Writer
@@ -18,13 +22,29 @@ class LiveRunner(Stream[Frame, Step]):
     doing = "counting"
 
     def __init__(
-        self, writer: Writer, name: str, make_pipeline: PipelineMaker, utc_anchor_ns: int | None = None
+        self,
+        writer: Writer,
+        name: str,
+        make_pipeline: PipelineMaker,
+        utc_anchor_ns: int | None = None,
+        clips: Recorder | None = None,
+        window_for: WindowMaker | None = None,
     ) -> None:
-        super().__init__(writer, name, lambda frame: make_pipeline(frame.size, 0), utc_anchor_ns)
+        """With `window_for`, a fish has a clip however long it stays in view after its crossing."""
+        super().__init__(writer, name, lambda frame: make_pipeline(frame.size, 0), utc_anchor_ns, clips)
         self.totals = writer.totals()
+        self._window_for = window_for
+        self._crossings: Crossings | None = None
 
     def warning(self, step: Step) -> str:
         return "" if step.usable else UNUSABLE
+
+    def _film(self, clips: Recorder, picture: Frame, steps: list[Step]) -> None:
+        if self._window_for:
+            self._crossings = self._crossings or Crossings(self._window_for(picture.size))
+        clips.film(picture, self._crossings.times_ns() if self._crossings else ())
+        if self._crossings:
+            self._crossings.follow(steps)
 
     def _commit(self, steps: list[Step], is_last: bool) -> list[Step]:
         steps = [self._without_replayed(self._renumbered(step)) for step in steps]
@@ -35,6 +55,11 @@ class LiveRunner(Stream[Frame, Step]):
                     self._writer.add_track(self._source_id, track, verdict)
                 self._writer.add_effort(self._source_id, effort)
             self.totals = _added(self.totals, steps, effort)
+        for track, verdict in ended:
+            if self.clips and verdict:
+                self.clips.save(_subject(self._source_id, track, verdict))
+        if is_last:
+            self._crossings = None
         return steps
 
     def _without_replayed(self, step: Step) -> Step:
@@ -67,6 +92,13 @@ def _moment_ns(judged: Judged) -> int:
     """The one time that a track belongs to."""
     track, verdict = judged
     return verdict.time_ns if isinstance(verdict, Passage) else int(track.points["time_ns"][0])
+
+
+def _subject(source_id: int, track: Track, verdict: Passage | Refusal) -> Subject:
+    if isinstance(verdict, Passage):
+        return Subject(source_id, track, verdict.direction, verdict.direction, verdict.time_ns)
+    crossed_ns = verdict.crossing.time_ns if verdict.crossing else None
+    return Subject(source_id, track, "set_aside", verdict.reason, crossed_ns)
 
 
 def _added(totals: Totals, steps: list[Step], effort: list[Interval]) -> Totals:

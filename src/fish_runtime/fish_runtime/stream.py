@@ -8,6 +8,7 @@ from typing import Generic, Literal
 from fish_core.breaks import MIN_GAP_NS, MIN_GAP_PERIODS, BreakDetector
 from fish_core.frames import NS_PER_S, ClockReset, Frame, Gap
 from fish_runtime.effort import Interval, outside
+from fish_runtime.media.recorder import Recorder
 from fish_runtime.runner import AnyPipeline, AnyStep, Picture, Runner
 from fish_runtime.store.writer import Writer
 
@@ -31,7 +32,9 @@ class Stream(ABC, Generic[Picture, AnyStep]):
         name: str,
         pipeline_for: Callable[[Picture], AnyPipeline[Picture, AnyStep]],
         utc_anchor_ns: int | None,
+        clips: Recorder | None,
     ) -> None:
+        self.clips = clips
         self.is_warm = False  # or else pictures are being held
         self._writer, self._name, self._anchor_ns = writer, name, utc_anchor_ns
         self._runner: Runner[Picture, AnyStep] = Runner(pipeline_for)
@@ -67,17 +70,26 @@ class Stream(ABC, Generic[Picture, AnyStep]):
         self._sizes, self._last = sizes, (index, time_ns)
         steps = self._runner.push(event)
         self.is_warm = bool(steps)
+        if self.clips:
+            self._film(self.clips, event, steps)
         return closing + (self._commit(steps, is_last=False) if steps else [])
 
     def pause(self) -> list[AnyStep]:
         """End every track, and save all. Call it before stopping too. Until the next picture is downtime."""
         self._last = None
         steps = self._runner.finish()
-        return self._commit(steps, is_last=True) if steps else []
+        steps = self._commit(steps, is_last=True) if steps else []
+        if self.clips:
+            self.clips.start_afresh()
+        return steps
 
     @abstractmethod
     def warning(self, step: AnyStep) -> str:
         """What the operator should know of this Step, if anything."""
+
+    @abstractmethod
+    def _film(self, clips: Recorder, picture: Picture, steps: list[AnyStep]) -> None:
+        """Give the recorder what it needs of this picture, which released these Steps."""
 
     @abstractmethod
     def _commit(self, steps: list[AnyStep], is_last: bool) -> list[AnyStep]:

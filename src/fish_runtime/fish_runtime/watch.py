@@ -11,6 +11,7 @@ from fish_core.breaks import MAX_JITTER_NS
 from fish_core.errors import FishgaugeError, SourceError
 from fish_core.frames import NS_PER_S
 from fish_runtime.backlog import Arrival, Backlog
+from fish_runtime.clocks.plausible import EARLIEST_NS
 from fish_runtime.health import Health, Recent, Trouble
 from fish_runtime.runner import AnyStep, Picture
 from fish_runtime.settings import WatchSettings
@@ -28,6 +29,7 @@ TOO_SLOW = "Dropping images: this machine cannot keep up. Lower the camera's rat
 LOST = "Images are being lost on their way here. Use a reliable publisher and the large-image profile."
 DISORDER = "Dropping images whose stamps do not advance. Check the camera's clock."
 WENT_BACK = "Time went back, so tracks were ended."
+CLOCK_UNSET = "This machine's clock is not set, so these results get no clock time. Set it, by NTP or GPS."
 REPLAY = "This time is already in the results, and is not counted again."
 
 
@@ -69,6 +71,8 @@ class Watch(Generic[Picture, AnyStep]):
                 return
             self._clock.note(WENT_BACK)
         self._last_ns, is_now = time_ns, abs(time.time_ns() - time_ns) < MAX_AGE_NS
+        if is_now and time_ns < EARLIEST_NS:
+            self._clock.note(CLOCK_UNSET)
         self._backlog.put(Arrival(number, time_ns, self._arrived_s, is_now, decode, self._pauses))
 
     def refuse(self, error: SourceError) -> None:
@@ -132,6 +136,8 @@ class Watch(Generic[Picture, AnyStep]):
             "latency_median_ms": round(1000 * statistics.median(delays_s), 1),
             "latency_max_ms": round(1000 * max(delays_s), 1),
         }
+        if clips := self._live.clips:
+            values |= {"clips_saved": clips.saved, "clips_lost": clips.lost}
         work = self._live.doing
         if self.state == "starting":
             return Health("WARN", f"Starting, and not yet {work}. The first start compiles kernels.", values)
@@ -146,6 +152,7 @@ class Watch(Generic[Picture, AnyStep]):
             self._clock.message,
             REPLAY * self._live.is_replay,
             self._warning,
+            clips.trouble.message if clips else "",
         ]
         if any(warnings):
             return Health("WARN", " ".join(filter(None, warnings)), values)

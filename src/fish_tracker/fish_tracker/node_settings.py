@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from fish_core.settings import setting
-from fish_runtime.settings import WatchSettings
+from fish_runtime.node_settings import KeepSettings
 from fish_tracker.settings import CountSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShowSettings(WatchSettings):
+class ShowSettings(KeepSettings):
     marker_frame: str = setting("window", help="The frame of the markers, and so RViz's fixed frame.")
 
 

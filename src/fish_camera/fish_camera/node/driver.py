@@ -23,7 +23,13 @@ def main() -> None:
 
 def _drive(shell: Shell) -> None:
     settings = read_settings(shell.node, DriverSettings, shown_as={"source": shown, "right_source": shown})
-    Rig(shell, settings, open_feeds(_with_topics(settings), shell.now_ns)).run()
+    feeds = open_feeds(_with_topics(settings), shell.now_ns)
+    if shell.is_restart and not settings.loop and any(f.can_wait and not f.has_own_time for f in feeds):
+        raise SourceError(
+            f"{feeds[0].name}: the driver died while playing this, and playing it again would count its fish "
+            "twice. Launch again with another --out folder."
+        )
+    Rig(shell, settings, feeds).run()
 
 
 def _with_topics(settings: DriverSettings) -> DriverSettings:

@@ -17,6 +17,7 @@ from fish_pdm.node_settings import SizerSettings
 from fish_pdm.settings import SizeSettings
 from fish_pdm.shape.files import load_shape
 from fish_pdm.sizer.sizer import Sizer
+from fish_runtime.media.recorder import Recorder
 from fish_runtime.pen.job import PenJob, pen_run
 from fish_runtime.pen.live import LiveSizing
 from fish_runtime.store.pen_rows import Models
@@ -33,7 +34,9 @@ class _Writer(PenWriter):
 class LivePen:
     """`use` a rig before the first pair is pushed to `live`."""
 
-    def __init__(self, db: sqlite3.Connection, settings: SizerSettings, name: str, threads: int) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, settings: SizerSettings, name: str, threads: int, clips: Recorder | None
+    ) -> None:
         self.rig: Rig | None = None
         self.check: RigCheck | None = None
         self._settings, self._threads = settings, threads
@@ -45,7 +48,8 @@ class LivePen:
         models = Models("", self._mass.shared_error, self._mass.uses_depth, self._mass.usual_depth)
         self.writer = _Writer(db, settings.out, run, models)
         # Stamps count from 1970, so one source serves the rig through every restart.
-        self.live = LiveSizing(self.writer, name, PenJob(self._pipeline, self._chances), 0, settings.depth_m)
+        job = PenJob(self._pipeline, self._chances)
+        self.live = LiveSizing(self.writer, name, job, 0, settings.depth_m, clips)
 
     def use(self, rig: Rig) -> None:
         """Pause `live` first. The rig's picture sizes must be known."""

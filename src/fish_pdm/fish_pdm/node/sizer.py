@@ -18,14 +18,16 @@ from fish_pdm.node.live_pen import LivePen
 from fish_pdm.node.outlets import Outlets
 from fish_pdm.node.rehearsal import rehearse
 from fish_pdm.node_settings import SizerSettings
+from fish_runtime.clocks import keep_clocks
 from fish_runtime.health import Health
+from fish_runtime.media.recorder import recording_clips
 from fish_runtime.outputs import check_ours
 from fish_runtime.pen.job import sampling_name
 from fish_runtime.pen.tables import FISH_NAME, REFUSALS_NAME, write_pen_tables
 from fish_runtime.ros.diagnostics import Diagnostics
 from fish_runtime.ros.parameters import read_settings
 from fish_runtime.ros.services import Services
-from fish_runtime.ros.shell import Shell, run_node
+from fish_runtime.ros.shell import Shell, in_ros_terms, run_node
 from fish_runtime.store.writer import locked
 from fish_runtime.threads import thread_budget
 from fish_runtime.watch import Watch
@@ -39,10 +41,16 @@ def _size(shell: Shell) -> None:
     settings = read_settings(shell.node, SizerSettings)
     cameras = StereoInput(shell, settings, settings)
     rigs = RigInput(shell, settings, [camera.topic for camera in cameras.cameras])
-    with locked(settings.out) as db, thread_budget(settings.threads) as threads:
-        pen = LivePen(db, settings, cameras.topic, threads)
+    with (
+        locked(settings.out) as db,
+        thread_budget(settings.threads) as threads,
+        recording_clips(settings.out, settings.clips_gb) as clips,
+    ):
+        pen = LivePen(db, settings, cameras.topic, threads, clips)
         for name in (FISH_NAME, REFUSALS_NAME):
             check_ours(pen.writer, name)
+        for note in keep_clocks(pen.writer, settings):
+            shell.log.warning(in_ros_terms(note))
         if sampling := sampling_name(settings.sampling):
             pen.live.start_sampling(sampling)
         shell.log.info(f"Results go in {settings.out.resolve()}.")

@@ -46,7 +46,7 @@ def fit_picture(pair: Pair, clicks: Array, fish: SizedFish | RefusedFish) -> Ima
     crops = []
     for side, frame in enumerate(pair.frames):
         outline = fish.posture.pixels[side] if fish.posture else np.empty((0, 2))
-        scale, shift = _framing(np.vstack([outline, clicks[side]]), frame.size)
+        scale, shift = framing(np.vstack([outline, clicks[side]]), frame.size, CROP_SIZE)
         crop = cast(
             Image, cv2.warpAffine(frame.bgr(), np.column_stack([scale * np.eye(2), shift]), CROP_SIZE)
         )
@@ -59,13 +59,13 @@ def fit_picture(pair: Pair, clicks: Array, fish: SizedFish | RefusedFish) -> Ima
     return side_by_side(*crops)
 
 
-def _framing(points: Array, size: tuple[int, int]) -> tuple[float, Array]:
+def framing(points: Array, size: tuple[int, int], crop_size: tuple[int, int]) -> tuple[float, Array]:
     """The scale and the shift that bring these points into a crop."""
     points = np.clip(points[np.isfinite(points).all(axis=1)], 0, size)
     low, high = points.min(axis=0), points.max(axis=0)
     span = np.maximum(1.25 * (high - low), 48) if len(points) > 1 else np.divide(size, 2)
-    scale = float((CROP_SIZE / span).min())
-    return scale, np.divide(CROP_SIZE, 2) - scale * (low + high) / 2
+    scale = float((crop_size / span).min())
+    return scale, np.divide(crop_size, 2) - scale * (low + high) / 2
 
 
 class _Shown(NamedTuple):

@@ -8,6 +8,10 @@ from fish_core.errors import SettingsError
 from fish_core.frames import NS_PER_S
 from fish_core.pairs import Pair
 from fish_core.sized import SizedFish, SizingStep
+from fish_core.tracks import Track
+from fish_runtime.media.pen import size_label
+from fish_runtime.media.recorder import Recorder
+from fish_runtime.media.subjects import Subject
 from fish_runtime.pen.job import PenJob, sampling_name, store_fish
 from fish_runtime.pen.trails import Followed, Trails, numbered
 from fish_runtime.store.pen_rows import Circumstances
@@ -35,8 +39,9 @@ class LiveSizing(Stream[Pair, SizingStep]):
         job: PenJob,
         utc_anchor_ns: int | None = None,
         depth_m: float | None = None,
+        clips: Recorder | None = None,
     ) -> None:
-        super().__init__(writer, name, job.pipeline_for, utc_anchor_ns)
+        super().__init__(writer, name, job.pipeline_for, utc_anchor_ns, clips)
         self.sampling = next((each.name for each in writer.samplings() if each.is_open), None)
         self.timing_error = 0.0  # as in `Circumstances`; any thread may set it
         self._store, self._job, self._depth_m, self._trails = writer, job, depth_m, Trails()
@@ -76,6 +81,11 @@ class LiveSizing(Stream[Pair, SizingStep]):
     def warning(self, step: SizingStep) -> str:
         return " ".join(step.troubles.values()) or ("" if step.usable else UNUSABLE)
 
+    def _film(self, clips: Recorder, picture: Pair, steps: list[SizingStep]) -> None:
+        clips.film(picture.left)
+        if any(fish.posture for step in steps for fish in step.live):
+            clips.hold(picture)
+
     def _commit(self, steps: list[SizingStep], is_last: bool) -> list[SizingStep]:
         news = [self._new_in(self._renumbered(step)) for step in steps]
         ended = [(each, self._circumstances(each)) for _, followed in news for each in followed]
@@ -84,6 +94,11 @@ class LiveSizing(Stream[Pair, SizingStep]):
                 store_fish(self._store, self._source_id, ended, self._job.chances)
                 self._store.add_watched(self._source_id, effort, self.sampling)
                 self._store.add_cautions(self._source_id, steps[-1].troubles)
+        for (fish, trail, _), _ in ended:
+            if self.clips and isinstance(fish, SizedFish):
+                track, outline = Track(fish.seen.track_id, trail), fish.posture.pixels[0]
+                label = size_label(fish.dimensions.fork_length.value, fish.mass.value)
+                self.clips.save(Subject(self._source_id, track, "sized", label, fish.seen.time_ns, outline))
         if is_last:
             self._trails = Trails()
         return [step for step, _ in news]

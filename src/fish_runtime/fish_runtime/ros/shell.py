@@ -19,17 +19,19 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from fish_core.errors import FishgaugeError
+from fish_runtime.ros.keeper import REFUSED, tell_keeper
+from fish_runtime.ros.leftovers import tidy_shared_memory
 from fish_runtime.threads import thread_budget
 
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-REFUSED = 2
 TICK_S = 0.1
 
 Outcome = TypeVar("Outcome")
 
 
 class Shell:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, is_restart: bool = False) -> None:
+        self.is_restart = is_restart  # by the launch, after a death
         self.node = rclpy.create_node(name)
         self.log = self.node.get_logger()
         self.is_signalled = False
@@ -89,20 +91,22 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
     if not any(variable in os.environ for variable in PROFILE_VARIABLES):
         os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("large_images.xml"))))
     _keep_freed_memory()
+    is_restart = tell_keeper(name, "started")
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        shell, status = Shell(name), 0
+        shell, status = Shell(name, is_restart), 0
     except (RuntimeError, InvalidParameterTypeException) as error:
         cause = re.sub(r",? at \S+:\d+", "", str(error).partition("\n")[0])
         if re.search("[@?&]|:/|pass|pwd", cause, re.IGNORECASE):  # rcl quotes what it could not parse
             cause = "one that may hold a password. Write each as -p name:=value."
         print(f"The node's arguments or parameter file cannot be read: {cause}", file=sys.stderr)
+        tell_keeper(name, "refused")
         sys.exit(REFUSED)
     hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # as under nohup
     for number in (signal.SIGINT, signal.SIGTERM, *hang_up):
         signal.signal(number, lambda *_: setattr(shell, "is_signalled", True))
     try:
-        with thread_budget():
+        with tidy_shared_memory(), thread_budget():
             run(shell)
     except FishgaugeError as error:
         shell.log.fatal(in_ros_terms(str(error)))
@@ -110,6 +114,8 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
     finally:
         shell.node.destroy_node()
         rclpy.try_shutdown()
+    if status == REFUSED:
+        tell_keeper(name, "refused")
     if threading.active_count() > 1:  # Python's own exit would abort a worker that is inside a C++ library
         os._exit(status)
     sys.exit(status)

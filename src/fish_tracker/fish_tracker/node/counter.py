@@ -5,23 +5,28 @@ from importlib.metadata import version
 
 from fish_camera.node.inputs import CameraInput
 from fish_camera.node.watching import health_of, keep_watch, serve_pauses
+from fish_core.errors import SettingsError
 from fish_core.frames import Frame
 from fish_core.results import Step
 from fish_core.settings import choose
+from fish_runtime.clocks import keep_clocks
 from fish_runtime.live import LiveRunner
+from fish_runtime.media.recorder import Recorder, recording_clips
 from fish_runtime.ros.diagnostics import Diagnostics
 from fish_runtime.ros.parameters import read_settings
 from fish_runtime.ros.services import Services
-from fish_runtime.ros.shell import Shell, run_node
+from fish_runtime.ros.shell import Shell, in_ros_terms, run_node
 from fish_runtime.store.writer import Run, Writer, write_results
 from fish_runtime.tables import write_tables
 from fish_runtime.versions import versions
 from fish_runtime.watch import Watch
+from fish_tracker.boxes.classes import point_format
 from fish_tracker.counter import Counter
 from fish_tracker.node.outlets import Outlets
 from fish_tracker.node.rehearsal import rehearse
 from fish_tracker.node_settings import CounterSettings
 from fish_tracker.settings import CountSettings
+from fish_tracker.window import window_for
 
 
 def main() -> None:
@@ -31,21 +36,38 @@ def main() -> None:
 def _count(shell: Shell) -> None:
     settings = read_settings(shell.node, CounterSettings)
     counting = choose(CountSettings, vars(settings))
-    run = Run("count", counting.as_text(), versions(version("fish_tracker")), settings.site)
+    if counting.detections:
+        raise SettingsError("A file of detections belongs to a recording. Give a live counter a detector.")
+    if counting.detector:
+        from fish_tracker.boxes.model import model_of
+
+        model_of(counting)  # a bad one should stop us before anything is written
+    used = versions(version("fish_tracker"))
+    run = Run("count", counting.as_text(), used, settings.site, point_format(counting))
     with write_results(settings.out, run) as writer:
         shell.log.info(f"Results go in {writer.folder.resolve()}.")
-        CounterNode(shell, settings, counting, writer).run()
+        for note in keep_clocks(writer, settings):
+            shell.log.warning(in_ros_terms(note))
+        with recording_clips(settings.out, settings.clips_gb) as clips:
+            CounterNode(shell, settings, counting, writer, clips).run()
         write_tables(writer)
 
 
 class CounterNode:
     def __init__(
-        self, shell: Shell, settings: CounterSettings, counting: CountSettings, writer: Writer
+        self,
+        shell: Shell,
+        settings: CounterSettings,
+        counting: CountSettings,
+        writer: Writer,
+        clips: Recorder | None,
     ) -> None:
         self._shell, self._counting = shell, counting
         self._input = CameraInput(shell, "image_raw", settings)
         # Stamps count from 1970, so one source serves the camera through every restart.
-        self._live = LiveRunner(writer, self._input.topic, partial(Counter, counting), utc_anchor_ns=0)
+        self._live = LiveRunner(
+            writer, self._input.topic, partial(Counter, counting), 0, clips, partial(window_for, counting)
+        )
         self._watch = Watch(self._live, settings, self._on_steps)
         self._outlets = Outlets(shell, settings, self._input)
         Diagnostics(shell, lambda: {self._input.topic: health_of(self._watch, self._input)})

@@ -43,6 +43,8 @@ def passage_message(passage: Passage, frame_id: str) -> msg.Passage:
         speed_px_s=float(passage.speed_px_s),
         length_m=float(passage.length_px * scale),
         speed_m_s=float(passage.speed_px_s * scale),
+        confidence=math.nan if passage.confidence is None else float(passage.confidence),
+        species=passage.species or "",
     )
 
 

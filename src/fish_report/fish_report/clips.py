@@ -1,0 +1,167 @@
+"""A clip and a thumbnail for any track: cut from its recording on demand, or as a node saved it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fish_core.errors import SettingsError, SourceError
+from fish_core.frames import NS_PER_S
+from fish_report.clip_footage import Finder
+from fish_report.clip_reel import Reel
+from fish_runtime.media import CLIP_SUFFIX
+from fish_runtime.media.clip_file import Clip, read_clip
+from fish_runtime.media.pen import size_label
+from fish_runtime.media.shelf import Shelf
+from fish_runtime.media.subjects import CUT_FOLDER, LIVE_FOLDER, Subject, live_pair_names
+from fish_runtime.media.thumbnails import skew_in, thumbnail
+from fish_runtime.store.clip_rows import Origin, origin_of, times_of_view, track_facts
+from fish_runtime.store.reader import snapshot
+
+__all__ = ["Clip", "Clips"]
+
+MOST_CUT_BYTES = 500_000_000
+LONGEST_SPAN_NS = 1800 * NS_PER_S
+OPEN_REELS = 4
+
+
+class Clips:
+    """Any thread may call it. A `FishgaugeError` names the cause if the footage is gone or has changed.
+
+    `footage` are other folders in which to look for recordings that were moved.
+    """
+
+    def __init__(self, folder: Path, footage: Sequence[Path] = ()) -> None:
+        self._folder, self._finder = Path(folder), Finder(footage)
+        self._reels: dict[str, tuple[Reel, object]] = {}  # the last used is last
+        self._shelf: Shelf | None = None
+        self._cutting = threading.RLock()
+
+    def of_track(self, source_id: int, track_id: int) -> Clip:
+        """H.264 with nothing drawn on it; of a pen, the left view. A long stay is trimmed."""
+        origin, subject = self.subject(source_id, track_id)
+        if origin.is_live:
+            if clip := read_clip(self._folder / LIVE_FOLDER / subject.live_names()[0]):
+                return clip
+            raise _not_kept(origin, f"clip of track {track_id}")
+        return self._cut(origin, *subject.span_ns, subject)
+
+    def of_span(self, source_id: int, start_ns: int, end_ns: int) -> Clip:
+        """The frames from `start_ns` up to, and not with, `end_ns`."""
+        with snapshot(self._folder) as db:
+            origin = origin_of(db, source_id)
+        if origin.is_live:
+            raise SourceError(f"{origin.path}: was watched live, and only the clips of its fish were kept.")
+        if not 0 < end_ns - start_ns <= LONGEST_SPAN_NS:
+            raise SettingsError("A clip ends after it starts, and lasts half an hour at most.")
+        return self._cut(origin, int(start_ns), int(end_ns) - 1, None)
+
+    def thumbnail(self, source_id: int, track_id: int) -> bytes:
+        """A JPEG with the track, or for a pen the fit, drawn on. Nothing is written."""
+        origin, subject = self.subject(source_id, track_id)
+        if origin.is_live:
+            return self._saved(origin, subject.live_names()[1], f"picture of track {track_id}")
+        with self._reel(origin) as reel:
+            frame = reel.frame_at(subject.moment_ns)
+        return thumbnail(subject, frame.time_ns, frame.bgr(), frame.size)
+
+    def pair(self, source_id: int, frame: int, time_ns: int | None = None) -> tuple[bytes, bytes]:
+        """A pen's left and right raw pictures at full size, as JPEG. A node keeps only each best view.
+
+        Give that frame's `time_ns` where it is known: a node's frame numbers start again at each restart.
+        """
+        with snapshot(self._folder) as db:
+            origin = origin_of(db, source_id)
+            if time_ns is None and len(times_ns := times_of_view(db, source_id, int(frame))) == 1:
+                time_ns = times_ns[0]
+        if origin.is_live:
+            if time_ns is None:
+                raise _not_kept(origin, f"pair known by frame {frame} alone")
+            names = live_pair_names(source_id, int(time_ns))
+            left, right = (self._saved(origin, name, f"pair of frame {frame}") for name in names)
+            return left, right
+        with self._reel(origin) as reel:
+            return reel.pair(int(frame), None if time_ns is None else int(time_ns))
+
+    def skew_ns(self, source_id: int, frame: int, time_ns: int | None = None) -> int | None:
+        """How much later the right picture of that `pair` was taken. None if its file does not say."""
+        return skew_in(self.pair(source_id, frame, time_ns)[1])
+
+    def mp4(self, source_id: int, track_id: int) -> bytes:
+        """The content of `of_track`'s file. Nothing is written."""
+        origin, subject = self.subject(source_id, track_id)
+        if origin.is_live:
+            return self._saved(origin, subject.live_names()[0], f"clip of track {track_id}")
+        return self._mp4(origin, *subject.span_ns, subject)
+
+    def subject(self, source_id: int, track_id: int) -> tuple[Origin, Subject]:
+        source_id = int(source_id)
+        with snapshot(self._folder) as db:
+            origin, facts = origin_of(db, source_id), track_facts(db, source_id, int(track_id))
+        if facts.fork_length_m is not None:
+            outcome, label = "sized", size_label(facts.fork_length_m, facts.mass_kg)
+        elif facts.reason is not None:
+            outcome, label = "set_aside", facts.reason
+        else:
+            outcome, label = facts.direction or "no_passage", facts.direction or "no passage"
+        subject = Subject(source_id, facts.track, outcome, label, facts.time_ns, facts.outline)
+        return origin, subject
+
+    def close(self) -> None:
+        """Let go of the recordings. It can still be used."""
+        with self._cutting:
+            while self._reels:
+                self._reels.popitem()[1][0].close()
+
+    def _cut(self, origin: Origin, start_ns: int, end_ns: int, subject: Subject | None) -> Clip:
+        name = f"{origin.fingerprint[:16]}-{start_ns}-{end_ns}{CLIP_SUFFIX}"
+        path = self._folder / CUT_FOLDER / name
+        if not (clip := read_clip(path)):
+            with self._cutting:
+                if not read_clip(path):  # another thread may just have cut it
+                    self._shelf = self._shelf or Shelf(path.parent, MOST_CUT_BYTES)
+                    self._shelf.put(name, self._mp4(origin, start_ns, end_ns, subject))
+                clip = read_clip(path)
+        if not clip:
+            raise SourceError(f"{path}: was removed as soon as it was cut. Try again.")
+        return clip
+
+    def _mp4(self, origin: Origin, start_ns: int, end_ns: int, subject: Subject | None) -> bytes:
+        with self._reel(origin) as reel:
+            if subject and reel.are_stills:
+                return reel.mp4(subject.moment_ns, subject.moment_ns, may_start_early=False)
+            return reel.mp4(start_ns, end_ns, may_start_early=subject is not None)
+
+    @contextmanager
+    def _reel(self, origin: Origin) -> Iterator[Reel]:
+        with self._cutting:
+            reel, signature = self._reels.pop(origin.fingerprint, (None, None))
+            if reel is None or signature != _signature(reel):
+                if reel:
+                    reel.close()
+                finder = self._finder
+                reel = Reel((finder.stereo(origin),) if origin.is_pen else finder.single(origin))
+            self._reels[origin.fingerprint] = reel, _signature(reel)
+            if len(self._reels) > OPEN_REELS:
+                self._reels.pop(next(iter(self._reels)))[0].close()
+            yield reel
+
+    def _saved(self, origin: Origin, name: str, what: str) -> bytes:
+        with suppress(OSError):
+            if content := (self._folder / LIVE_FOLDER / name).read_bytes():
+                return content
+        raise _not_kept(origin, what)
+
+
+def _signature(reel: Reel) -> object:
+    """It changes when the footage is replaced or removed."""
+    with suppress(OSError):
+        return [(facts.st_size, facts.st_mtime_ns) for facts in map(Path.stat, reel.paths)]
+    return None
+
+
+def _not_kept(origin: Origin, what: str) -> SourceError:
+    return SourceError(
+        f"{origin.path}: was watched live, and no {what} is kept. Clips were off, or it made room for newer "
+        "ones; raise the node's clips_gb to keep more."
+    )

@@ -1,0 +1,105 @@
+"""Checks this machine's software and clock. Whatever may be broken is imported inside its check."""
+
+import os
+import platform
+import time
+import zoneinfo
+from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import fishgauge
+from fishgauge.checkup import Finding
+
+LIBRARIES = {
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "numba": "numba",
+    "cv2": "opencv-python-headless",
+    "av": "av",
+    "onnxruntime": "onnxruntime",
+    "yaml": "pyyaml",
+    "jinja2": "jinja2",
+    "openpyxl": "openpyxl",
+    "rosbags.typesys": "rosbags",
+    "mcap": "mcap",
+    "zstandard": "zstandard",
+    "threadpoolctl": "threadpoolctl",
+}
+VERSIONS_SHOWN = ("numpy", "cv2", "av", "numba", "onnxruntime")
+RELEASED_S = 1_767_225_600  # the start of 2026
+
+
+def check_libraries() -> Iterator[Finding]:
+    versions = {}
+    for name, package in LIBRARIES.items():
+        try:
+            versions[name] = getattr(import_module(name), "__version__", "")
+        except Exception as error:  # one that was built for another NumPy may raise anything
+            cause = str(error).strip().partition("\n")[0]
+            remedy = f"Run: pip install --force-reinstall {package}"
+            yield Finding("fail", "install", f"{name} cannot be loaded ({cause}). {remedy}")
+    if len(versions) == len(LIBRARIES):
+        listed = ", ".join(f"{name} {versions[name]}" for name in VERSIONS_SHOWN)
+        ours = f"fishgauge {fishgauge.__version__} on Python {platform.python_version()}"
+        yield Finding("pass", "install", f"{ours}, with {listed}.")
+
+
+def check_video() -> Iterator[Finding]:
+    import numpy as np
+
+    from fish_core.frames import Frame
+    from fish_runtime.media.film import Film
+
+    try:
+        film = Film((64, 64))
+        film.add(Frame(0, 0, "grey", (np.full((64, 64), 100, np.uint8),)))
+        works = (shown := film.picture_at(0)) is not None and abs(shown[1].mean() - 100) < 5
+    except ValueError:  # as PyAV's error for an unknown codec is
+        works = False
+    if works:
+        yield Finding("pass", "video", "H.264 can be written and read.")
+    else:
+        remedy = "Run: pip install --force-reinstall --only-binary av av"
+        yield Finding("fail", "video", f"This PyAV cannot write and read H.264, which clips need. {remedy}")
+
+
+def check_models() -> Iterator[Finding]:
+    from fish_detector.detections import load_detector
+    from fish_pdm.settings import SizeSettings
+    from fish_pdm.shape.files import load_shape
+
+    settings = SizeSettings()
+    load_detector(settings.detector)
+    load_shape(settings.shape)
+    yield Finding("pass", "models", "The fish finder and the shape model load.")
+
+
+def check_clock() -> Iterator[Finding]:
+    now = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
+    if time.time() < RELEASED_S:
+        yield Finding(
+            "fail", "clock", f"It says {now}, which is past. Set it, and give it NTP, GPS or a battery."
+        )
+    elif "Europe/Oslo" not in zoneinfo.available_timezones():
+        yield Finding("fail", "clock", "No time zones are installed. Run: pip install tzdata")
+    else:
+        yield Finding(
+            "pass", "clock", f"It says {now}. Live results are stamped by it, so check that it is right."
+        )
+
+
+def check_ros() -> Iterator[Finding]:
+    """Only in a shell that has sourced ROS. It joins no ROS network."""
+    prefixes = [Path(each) for each in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if each]
+    if not prefixes:
+        return
+    missing = [name for name in ("rclpy", "fish_msgs") if not find_spec(name)]
+    if not any((prefix / "lib/fish_tracker/counter").exists() for prefix in prefixes):
+        missing.append("the counter node")
+    if missing:
+        remedy = "Build with python -m colcon build, and source install/setup.bash."
+        yield Finding("warn", "ROS", f"Nodes cannot run, as {', '.join(missing)} cannot be found. {remedy}")
+    else:
+        yield Finding("pass", "ROS", "The workspace is built and sourced.")
