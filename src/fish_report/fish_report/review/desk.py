@@ -1,0 +1,256 @@
+"""What the review of a ladder and of a pen share: a queue of fish, their clips, and edits of them."""
+
+import re
+import sqlite3
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.errors import StoreError
+from fish_core.frames import NS_PER_S
+from fish_core.wording import clock
+from fish_report.clips import Clip, Clips
+from fish_report.ledger import STATES, UNREVIEWED, SourceRow
+from fish_report.ledger.book import Book
+from fish_report.review.scenes import Json, counting_line, cut, path_in
+from fish_runtime.store.clip_rows import TrackFacts, origin_of, track_facts
+from fish_runtime.store.reader import snapshot
+from fish_runtime.store.review_rows import Action, Edit, ReviewError, StoredEdit
+
+Kept = TypeVar("Kept", bound=Book)
+
+AROUND_NS = 2 * NS_PER_S  # each way from a fish that has no track
+BROWSED_NS = 20 * NS_PER_S
+MOST_NEIGHBOURS = 40
+LONGEST_TEXT = 2000
+
+_NEARBY_NS = 10 * NS_PER_S  # a fish that crosses this long before or after a clip may be in it
+_STALE = "The results have changed since this was shown. Reload the page."
+_DONE = {"accept": "accepted", "reject": "rejected", "reverse": "reversed", "add": "added"}
+
+
+class Desk(ABC, Generic[Kept]):
+    """Any thread may call it. A fish's key names its recording by content, since a recount reuses ids."""
+
+    job: str
+    verdicts: tuple[Action, ...]
+
+    def __init__(
+        self, folder: Path, read: Callable[[sqlite3.Connection, Path], Kept], clips: Clips, who: str
+    ) -> None:
+        self.folder, self.clips, self.who, self._read = folder, clips, who, read
+        self.lock = threading.RLock()
+        self.reload()
+
+    def reload(self) -> None:
+        """Take in what a count or a node has written since."""
+        with self.lock, snapshot(self.folder) as db:
+            self.ledger = self._read(db, self.folder)
+            self._by_fingerprint = {source.fingerprint: source for source in self.ledger.sources.values()}
+            self._doubts, self._doubtful = self._judge(self.ledger.rows)
+
+    def queue(self, view: str, most: int) -> list[str]:
+        """The keys of the first fish: "doubt" and "time" order the unreviewed; "done" has the rest."""
+        with self.lock:
+            rows, sources = self.ledger.rows, self.ledger.sources
+            if view == "done":
+                keys = (self.ledger._case_of[each.id].key for each in reversed(self.ledger.edits))
+                places = [self.ledger.index_of(*key) for key in dict.fromkeys(keys) if key]
+                chosen = [at for at in places if at is not None and rows["state"][at] != UNREVIEWED]
+                return [self._key(rows[at]) for at in chosen[:most]]
+            waiting = np.flatnonzero(rows["state"][: len(self._doubts)] == UNREVIEWED)
+            ranks = np.zeros(max(sources, default=0) + 1)
+            ranks[sorted(sources, key=lambda each: sources[each].anchor_ns or 0)] = range(len(sources))
+            doubts = (self._doubts + self._doubtful) * (view == "doubt")
+            by = -doubts[waiting], ranks[rows["source_id"][waiting]], rows["time_ns"][waiting]
+            return [self._key(row) for row in rows[waiting[_least(by, most)]]]
+
+    def standing(self) -> Json:
+        with self.lock:
+            waiting = self.ledger.rows["state"] == UNREVIEWED
+            return {
+                "all": len(waiting),
+                "waiting": int(np.count_nonzero(waiting)),
+                "doubtful": int(
+                    np.count_nonzero(waiting[: len(self._doubtful)] & self._doubtful[: len(waiting)])
+                ),
+                "unmatched": len(self.ledger.unmatched),
+                "totals": self._totals(),
+                "species": self.ledger.species[1:],
+            }
+
+    def item(self, key: str) -> Json:
+        """A fish, or a piece of footage, with its clip. That is cut now if need be."""
+        with self.lock:
+            source, row, at_ns = self._find(key)
+        if row is None:
+            clip, shown = cut(self.folder, lambda: self.clips.of_span(source.id, at_ns, at_ns + BROWSED_NS))
+        elif row["track_id"] >= 0:
+            clip, shown = cut(self.folder, lambda: self.clips.of_track(source.id, int(row["track_id"])))
+        else:
+            span = max(0, at_ns - AROUND_NS), at_ns + AROUND_NS
+            clip, shown = cut(self.folder, lambda: self.clips.of_span(source.id, *span))
+        with self.lock, snapshot(self.folder) as db:
+            if origin_of(db, source.id).fingerprint != source.fingerprint:
+                raise ReviewError(_STALE)
+            source, row, at_ns = self._find(key)
+            return {
+                "key": key,
+                "recording": source.fingerprint,
+                "clip": shown,
+                "moment": clip and (at_ns - clip.start_ns) / NS_PER_S,
+                "line": counting_line(clip, self.ledger.settings),
+                "fish": self._in_view(db, source, clip, row) if clip else [],
+                "where": self.where(source, at_ns),
+                "next": f"at{at_ns + BROWSED_NS}@{source.fingerprint}" if row is None else None,
+                **({} if row is None else self._about(db, row)),
+            }
+
+    def footage_key(self, name: str, time: str) -> str:
+        """Of the footage at a time as a player shows it, in the one recording that has this in its name."""
+        name, sources = name.strip().casefold(), self.ledger.sources.values()
+        found = [each for each in sources if name == each.name.casefold()]
+        found = found or [each for each in sources if name in each.name.casefold()]
+        if len(found) != 1:
+            raise ReviewError(f"{len(found)} recordings have that in their names. Give the name of one.")
+        if not re.fullmatch(r"(\d{1,5}:){0,2}\d{1,6}([.,]\d+)?", time.strip()):
+            raise ReviewError("That is no time. Give it as seconds, as 12:30 or as 1:12:30.")
+        parts = reversed(time.replace(",", ".").split(":"))
+        seconds = sum(float(part) * 60**place for place, part in enumerate(parts))
+        return f"at{round(seconds * NS_PER_S)}@{found[0].fingerprint}"
+
+    def edit(self, key: str, action: Action, text: str = "") -> Json:
+        if len(text) > LONGEST_TEXT:
+            raise ReviewError(f"That is over {LONGEST_TEXT} characters. Shorten it.")
+        with self.lock:
+            _, row, _ = self._find(key)
+            if row is None or action not in (*self.verdicts, "species", "note"):
+                raise ReviewError("That cannot be done to this clip.")
+            said = {action: text.strip()} if action in ("species", "note") else self._meant(row, action)
+            return self.save(self.ledger.edit_of(row, action, **said))
+
+    def save(self, edit: Edit) -> Json:
+        with self.lock:
+            stored = self.ledger.save(edit, self.who)
+            return self._outcome(stored, f"Saved: {_told(stored.edit)}.")
+
+    def undo(self) -> Json:
+        """The reviewer's own latest edit that stands, whenever it was made."""
+        with self.lock:
+            ledger, name = self.ledger, " ".join(self.who.split())
+            mine = (each for each in reversed(ledger.edits) if each.who == name and each.edit.undoes is None)
+            if not (last := next((each for each in mine if each.id not in ledger.undone), None)):
+                raise ReviewError(f"{name} has no edit left to undo.")
+            ledger.undo(last.id, self.who)
+            return self._outcome(last, f"Undone: {_told(last.edit)}.")
+
+    def source(self, fingerprint: str) -> SourceRow:
+        if fingerprint not in self._by_fingerprint:
+            raise ReviewError(_STALE)
+        return self._by_fingerprint[fingerprint]
+
+    def where(self, source: SourceRow, time_ns: int) -> Json:
+        into = None if source.is_live else clock(time_ns / NS_PER_S)
+        when = None if source.anchor_ns is None else self._local(source.anchor_ns + time_ns)
+        return {"name": source.name, "into": into, "when": when}
+
+    @abstractmethod
+    def _judge(self, rows: NDArray[np.void]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """How much each row deserves a look, from 0 to 1, and whether it is doubtful."""
+
+    @abstractmethod
+    def _totals(self) -> str: ...
+
+    @abstractmethod
+    def _facts(self, row: np.void, facts: TrackFacts | None) -> Json:
+        """`verdict`, `why` it may be doubted, and `facts` as pairs of a label and a value."""
+
+    @abstractmethod
+    def _drawn(self, db: sqlite3.Connection, row: np.void, clip: Clip, is_subject: bool) -> Json:
+        """The `label` and `tone` of a fish in view, and whatever else is drawn of it."""
+
+    def _meant(self, row: np.void, action: Action) -> dict[str, Any]:
+        return {}
+
+    def _key(self, row: np.void) -> str:
+        return f"{row['track_id']}@{self.ledger.sources[int(row['source_id'])].fingerprint}"
+
+    def _find(self, key: str) -> tuple[SourceRow, np.void | None, int]:
+        track, _, fingerprint = key.partition("@")
+        source = self.source(fingerprint)
+        if track.startswith("at"):
+            return source, None, int(track[2:])
+        if (index := self.ledger.index_of(source.id, int(track))) is None:
+            raise ReviewError(_STALE)
+        row = self.ledger.rows[index].copy()
+        return source, row, int(row["time_ns"])
+
+    def _outcome(self, stored: StoredEdit, message: str) -> Json:
+        key = self.ledger._case_of[stored.id].key
+        index = self.ledger.index_of(*key) if key else None
+        fish = None if index is None else self._key(self.ledger.rows[index])
+        return {"key": fish, "message": message, "standing": self.standing()}
+
+    def _about(self, db: sqlite3.Connection, row: np.void) -> Json:
+        key = int(row["source_id"]), int(row["track_id"])
+        return {
+            **self._facts(row, track_facts(db, *key) if key[1] >= 0 else None),
+            "state": STATES[row["state"]],
+            "species": self.ledger.species[row["species"]],
+            "history": [
+                (_told(each.edit), each.who, self._local(each.when_utc_ns))
+                for each in self.ledger.edits_of(*key)
+            ],
+        }
+
+    def _in_view(
+        self, db: sqlite3.Connection, source: SourceRow, clip: Clip, own: np.void | None
+    ) -> list[Json]:
+        """The neighbours are drawn too, or a reviewer would take them for fish that were missed."""
+        rows, middle_ns = self.ledger.rows, (clip.start_ns + clip.times_ns[-1]) // 2
+        here = np.flatnonzero(rows["source_id"] == source.id)
+        away_ns = np.abs(rows["time_ns"][here] - middle_ns)
+        is_near = away_ns <= middle_ns - clip.start_ns + _NEARBY_NS
+        near = rows[here[is_near][np.argsort(away_ns[is_near])[:MOST_NEIGHBOURS]]]
+        others = [row for row in near if own is None or row["track_id"] != own["track_id"]]
+        drawn = []
+        for row in [*others, *([] if own is None else [own])]:
+            path = [[(int(row["time_ns"]) - clip.start_ns) / NS_PER_S, row["x_px"], row["y_px"], 0, 0, 0]]
+            with suppress(StoreError):  # a fish that was added has no track
+                path = path_in(clip, track_facts(db, source.id, int(row["track_id"])).track.points) or path
+            drawn.append({"path": path, "own": row is own, **self._drawn(db, row, clip, row is own)})
+        return drawn
+
+    def _local(self, utc_ns: int) -> str:
+        return f"{datetime.fromtimestamp(utc_ns // NS_PER_S, self.ledger.site.zone):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _least(columns: Sequence[NDArray[Any]], most: int) -> NDArray[np.intp]:
+    """The start of the order by each column in turn. To sort a whole season would hold up the next clip."""
+    chosen: list[NDArray[np.intp]] = []
+    tied = np.arange(len(columns[0]))
+    for column in columns:
+        if len(tied) > (room := most - sum(map(len, chosen))):
+            values = column[tied]
+            edge = np.partition(values, room)[room]
+            chosen.append(tied[values < edge])
+            tied = tied[values == edge]
+    few = np.concatenate([*chosen, tied])
+    return few[np.lexsort([column[few] for column in reversed(columns)])][:most]
+
+
+def _told(edit: Edit) -> str:
+    if edit.action in _DONE:
+        return _DONE[edit.action] + (f", {edit.direction}" if edit.direction else "")
+    if edit.action == "species":
+        return f"named {edit.species}" if edit.species else "species cleared"
+    if edit.action == "measure":
+        return f"measured by hand, {edit.details['fork_length_m'] * 1000:.0f} mm"
+    return f"note “{edit.note or ''}”" if edit.action == "note" else "landmarks"

@@ -1,0 +1,108 @@
+"""Sampled review: a person counts a random share of the footage, and that corrects the whole count."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fish_core.frames import NS_PER_S
+from fish_core.results import Direction
+from fish_report.ledger import SIGNS, Ledger
+from fish_report.sampled.drawing import asked, done
+from fish_report.sampled.estimator import Counted, corrected
+from fish_report.sampled.stretches import seconds_in, tally
+from fish_runtime.store.draw_store import Draw, Drawing, drawings
+
+MOST_EXCUSED = 0.2  # of a drawing's stretches. With more, the rest cannot be taken to stand for them
+
+
+class SampledTotal(NamedTuple):
+    """Of the footage that was drawn from. Nothing is added for time that was not watched."""
+
+    direction: Direction
+    machine: int
+    estimate: float
+    low: float
+    high: float
+    stretches: int
+    share_of_footage: float  # that a person has counted
+    caution: str = ""  # the same for both directions
+
+
+def sampled_totals(db: sqlite3.Connection, ledger: Ledger) -> list[SampledTotal]:
+    """Empty if no sampled review has gone far enough."""
+    if not (ready := [each for each in drawings(db) if _is_ready(each)]):
+        return []
+    footage, passages = np.concatenate([each.footage for each in ready]), ledger.passages
+    counted = [each for drawing in ready for each in _counted(drawing)]
+    share = sum(each.end_ns - each.start_ns for each in counted) / NS_PER_S / seconds_in(footage).sum()
+    is_passage = passages["direction"] != 0
+    left_out = int(is_passage.sum() - tally(footage, passages, is_passage).sum())
+    caution = _caution(left_out, excused=sum(len(done(each)) for each in ready) - len(counted))
+    return [
+        SampledTotal(
+            direction,
+            int(tally(footage, passages, passages["machine"] == sign).sum()),
+            *map(float, corrected([_for_direction(each, direction) for each in ready])),
+            len(counted),
+            float(share),
+            caution,
+        )
+        for direction, sign in SIGNS.items()
+    ]
+
+
+def sampled_progress(db: sqlite3.Connection, ledger: Ledger) -> str:
+    """A sentence on any drawing that gives no total yet, so that one that was given up is not hidden."""
+    return progress_of(drawings(db))
+
+
+def progress_of(made: Sequence[Drawing]) -> str:
+    waiting = [each for each in made if not _is_ready(each)]
+    have, need = sum(len(done(each)) for each in waiting), sum(map(asked, waiting))
+    if not waiting:
+        return ""
+    if any(len(done(each)) < asked(each) for each in waiting):
+        return f"A sampled review is unfinished: {have} of its {need} stretches are done."
+    return (
+        f"A sampled review gives no total, as over {MOST_EXCUSED:.0%} of its stretches could not be counted. "
+        "Find their footage, and count them."
+    )
+
+
+def _counted(drawing: Drawing) -> list[Draw]:
+    return [each for each in done(drawing) if each.count and each.count.excuse is None]
+
+
+def _is_ready(drawing: Drawing) -> bool:
+    return len(done(drawing)) >= asked(drawing) and len(_counted(drawing)) >= max(
+        1, (1 - MOST_EXCUSED) * len(done(drawing))
+    )
+
+
+def _for_direction(drawing: Drawing, direction: Direction) -> Counted:
+    """Stretches that could not be counted are taken to be like those that could."""
+    counted, taken = _counted(drawing), done(drawing)
+    design = {name: pair[list(SIGNS).index(direction)] for name, pair in drawing.design.items()}
+    relative = np.array([design["missed_chance"], design["seen_chance"], *(each.chance for each in counted)])
+    next_key = next((each.key for each in drawing.draws[len(taken) :]), drawing.last_key)
+    chances = np.minimum(relative * next_key, 1) * len(counted) / len(taken)
+    return Counted(
+        seconds_in(drawing.footage).sum(),
+        drawing.footage[direction].sum(),
+        np.array([getattr(each, direction) for each in counted], float),
+        np.array([getattr(each.count, direction) for each in counted], float),
+        chances[2:],
+        design["school"],
+        *chances[:2],
+    )
+
+
+def _caution(left_out: int, excused: int) -> str:
+    uncovered = (
+        f"These totals leave out {left_out:,} of the passages, whose footage the sample does not cover: "
+        "it was added later, was watched live or was unusable."
+    )
+    unseen = f"{excused} of the stretches could not be counted; the others stand for them."
+    return " ".join([uncovered] * bool(left_out) + [unseen] * bool(excused))

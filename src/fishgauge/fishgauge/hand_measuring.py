@@ -1,0 +1,171 @@
+"""Turns a reviewer's clicks into sizes, with the calibration and the mass model that a pen was measured with."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from fish_calibration.length_settings import LengthSettings
+from fish_calibration.lengths import Lengths, measure_lengths
+from fish_calibration.rig import Rig
+from fish_calibration.rig_file import read_rig
+from fish_core import landmarks
+from fish_core.arrays import Array
+from fish_core.errors import CalibrationError, ModelError, SettingsError
+from fish_core.sized import Dimensions, Estimate
+from fish_pdm.mass.models import MassModel, load_mass
+from fish_pdm.mass.settings import MassSettings
+from fish_pdm.shape.landmarking import landmark_all
+from fish_pdm.shape.reading.tables import WIDEST_MISS
+from fish_pdm.shape.specimens import Collection, Specimen
+from fish_report.review.landmark_file import NAMES
+from fish_report.review.pen_desk import Clicked
+from fish_runtime.pen.job import pen_run
+from fish_runtime.store.ledger_rows import latest_run
+from fish_runtime.store.pen_reader import PenReader
+from fish_runtime.store.pen_rows import finite
+from fish_runtime.store.reader import snapshot
+from fish_runtime.store.review_rows import ReviewError
+
+MOST_TIMING_ERROR = 0.01  # of the length, for a fish whose speed is unknown and is taken as a length a second
+DEPTHS = (0.03, 1.0)  # over the length, from an eel to a sunfish
+
+
+class HandGauge:
+    """A `Gauge`."""
+
+    def __init__(self, folder: Path, limits: LengthSettings, mass_file: Path | None) -> None:
+        self._folder, self._limits, self._mass_file = folder, limits, mass_file
+        with snapshot(folder) as db:
+            self._mass_name = latest_run(db).settings.get("mass_model") or MassSettings.mass_model
+        if (
+            mass_file
+            and pen_run({"mass_model": mass_file}, {}, None).settings["mass_model"] != self._mass_name
+        ):
+            raise SettingsError(
+                f"{mass_file}: is not the mass model that this pen was weighed with ({self._mass_name}). "
+                "Give that file, or leave out --mass-model."
+            )
+
+    def measure(self, clicked: Clicked) -> tuple[dict[str, Any], str]:
+        rig, _, lengths, doubt = self._ends(clicked, [0, 1])
+        length, depth = float(lengths.length[0]), math.nan
+        if len(clicked.left) > 2:
+            depth = _depth(
+                rig, rig.triangulate(clicked.left[:2], _in_step(rig, clicked))[0], clicked.left[2:]
+            )
+            if not DEPTHS[0] < depth / length < DEPTHS[1]:
+                raise ReviewError(
+                    "The back and the belly give no fish's depth. Click straight across the body."
+                )
+        precision = float(lengths.precision[0])
+        kilograms, weight = self._weigh(Estimate(length, precision), depth)
+        details = {
+            "fork_length_m": length,
+            "body_depth_m": finite(depth),
+            "mass_kg": finite(kilograms),
+            "range_m": float(lengths.range[0]),
+            "precision_m": precision,
+            "rms_m": float(lengths.rms[0]),
+            "calibration_error": finite(lengths.calibration_error[0] / length),
+        }
+        return details, f"{length * 1000:.0f} ± {precision * 1000:.0f} mm, {weight}. {doubt}".strip()
+
+    def landmarks(self, clicked: Clicked) -> tuple[dict[str, Any], str]:
+        rig, right, lengths, doubt = self._ends(clicked, landmarks.ENDS)
+        points, misses = rig.triangulate(clicked.left, right)
+        is_wide = ~(misses <= WIDEST_MISS * lengths.length[0]) | np.isnan(points[:, 0])
+        if is_wide.any():
+            name = NAMES[is_wide.argmax()].replace("_", " ")
+            raise ReviewError(f"The rays miss at {name}. Drag it to the same spot in both views.")
+        try:
+            landmark_all(Collection([Specimen("it", points, NAMES).with_named_anchors()], "pose", "down"))
+        except ModelError:
+            raise ReviewError(
+                "The points do not go round a fish in turn. Drag them onto its outline."
+            ) from None
+        return {"left": clicked.left, "right": clicked.right, "points_m": points}, doubt
+
+    def _ends(self, clicked: Clicked, ends: list[int]) -> tuple[Rig, Array, Lengths, str]:
+        """The rig, the right clicks as at the left picture's moment, the length, and any doubt of it."""
+        with snapshot(self._folder) as db:
+            models = PenReader(db).models(clicked.source_id) or PenReader(db).models()
+        if not models:
+            raise ReviewError("No calibration is stored, as no fish was found. Use fishgauge length.")
+        rig = _rig_of(models.calibration)
+        right = _in_step(rig, clicked)
+        try:
+            lengths = measure_lengths(rig, np.stack([clicked.left[ends], right[ends]], axis=1), self._limits)
+        except CalibrationError:
+            raise ReviewError("No length: the rays do not meet. Click the same fish in both views.") from None
+        if refusal := lengths.refusals[0]:
+            raise ReviewError(f"No length: {refusal}. Click the same ends of the same fish in both views.")
+        skew_s = clicked.skew_s
+        if (
+            skew_s
+            and clicked.velocity is None
+            and lengths.length[0] * abs(skew_s) > MOST_TIMING_ERROR * rig.baseline
+        ):
+            raise ReviewError(
+                f"No length: the two pictures are {abs(skew_s) * 1000:.0f} ms apart, and this fish was not "
+                "followed here, so its movement cannot be allowed for. Choose another frame or fish."
+            )
+        return rig, right, lengths, "It holds only if the cameras fire together." * (skew_s is None)
+
+    def _weigh(self, length: Estimate, depth: float) -> tuple[float, str]:
+        if self._mass_name.startswith("file ") and not self._mass_file:
+            return math.nan, "no weight: start the review with --mass-model and the pen's mass model"
+        try:
+            model: MassModel = load_mass(MassSettings(mass_model=str(self._mass_file or self._mass_name)))
+            sizes = Dimensions(length, Estimate(math.nan, math.nan), Estimate(depth, math.nan))
+            kilograms = model.weigh(sizes).value
+        except ModelError:
+            return math.nan, "no weight: the pen's mass model cannot weigh a fish from these clicks"
+        if math.isfinite(kilograms):
+            return kilograms, f"{kilograms * 1000:,.0f} g"
+        if model.uses_depth and math.isnan(depth):
+            return math.nan, "no weight: the mass model needs the back and the belly clicked too"
+        return math.nan, "no weight: the mass model does not cover such a fish"
+
+
+@lru_cache(maxsize=4)
+def _rig_of(text: str) -> Rig:
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "rig.yaml")).write_text(text, "utf-8")
+        rig = read_rig(path)
+    assert isinstance(rig, Rig)
+    return rig
+
+
+def _in_step(rig: Rig, clicked: Clicked) -> Array:
+    """Takes back what the fish swam across the view between the two exposures."""
+    if not clicked.skew_s or clicked.velocity is None:
+        return clicked.right
+    left, right = clicked.left[: len(clicked.right)], clicked.right
+    (eyes, sights), (later_eyes, later) = (
+        rig.rays(0, left),
+        rig.rays(0, left + clicked.velocity * clicked.skew_s),
+    )
+    for _ in range(2):  # the first range is itself off
+        ahead = rig.triangulate(left, right)[0][:, 2:]
+        before, after = (
+            at + ray * (ahead - at[:, 2:]) / ray[:, 2:] for at, ray in ((eyes, sights), (later_eyes, later))
+        )
+        right = clicked.right - np.nan_to_num(rig.project(1, after) - rig.project(1, before))
+    return right
+
+
+def _depth(rig: Rig, ends: Array, pixels: Array) -> float:
+    """Across the fish, in the plane through its ends that most nearly faces the left camera.
+
+    Two views cannot tell how far away a point on a smooth, level outline is, so one is all that is asked for.
+    """
+    eyes, sights = rig.rays(0, pixels)
+    along = ends[0] - ends[1]
+    across = np.cross(along, ends[0] - eyes[0])
+    facing = np.cross(along, across)
+    back, belly = eyes + sights * ((ends[0] - eyes) @ facing / (sights @ facing))[:, None]
+    return float(abs((back - belly) @ across) / np.linalg.norm(across))

@@ -1,0 +1,10 @@
+"""The settings that `review` takes. Imports stay light."""
+
+from fish_calibration.length_settings import LengthSettings
+from fish_core.settings import declarations
+from fish_report.review.settings import ReviewSettings
+
+# The pictures' size is known from the run.
+REVIEW_SETTINGS = {
+    name: each for name, each in declarations(ReviewSettings, LengthSettings).items() if name != "image_size"
+}
