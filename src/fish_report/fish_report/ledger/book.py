@@ -86,6 +86,10 @@ class Book(ABC):
             if self._stands(each) and not self._is_shown(self._case_of[each.id], each.edit)
         ]
 
+    def added(self) -> NDArray[np.void]:
+        """The rows that the machine has no result for."""
+        return self.rows[self._machine_rows :]
+
     def index_of(self, source_id: int, track_id: int) -> int | None:
         key = int(source_id) << _TRACK_BITS | int(track_id)
         at = int(self._keys.searchsorted(key))
@@ -204,7 +208,8 @@ class Book(ABC):
         spots = spots_at(db, edit.source_id, place.time_ns)
         if edit.action == "add":
             spots = [each for each in spots if each.is_result]
-        found = matches(place.x_px, place.y_px, case.anchor.scene.others, spots)
+        x, y = case.anchor.scene.own or (place.x_px, place.y_px)
+        found = matches(x, y, case.anchor.scene.others, spots)
         if found and found[0].is_sure and edit.action != "add":
             found = found[:1]
         return [

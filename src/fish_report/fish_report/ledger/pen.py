@@ -33,6 +33,11 @@ class PenLedger(Book):
     def counted(self) -> NDArray[np.void]:
         return self.rows[self.rows["state"] != REJECTED]
 
+    def hand_measure(self, row: np.void) -> Edit | None:
+        """The edit that gave this fish its sizes, if the machine did not."""
+        said = (each.edit for each in reversed(self.edits_of(row["source_id"], row["track_id"])))
+        return next((edit for edit in said if edit.action == "measure"), None)
+
     def _can_be(self, case: Case, row: np.void | None) -> bool:
         return True
 

@@ -68,6 +68,7 @@ class Scene(NamedTuple):
     subject: Subject | None = None
     others: Sequence[Sequence[float]] = ()  # x and y of the other fish in view, at that moment
     has_twin: bool = False  # another recording began with the same frames
+    own: Sequence[float] | None = None  # x and y of the subject's track then, which is near the subject's
 
 
 class StoredEdit(NamedTuple):

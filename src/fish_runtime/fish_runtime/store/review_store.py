@@ -112,13 +112,14 @@ def _scene_of(db: sqlite3.Connection, edit: Edit) -> Scene:
     source_id = int(edit.source_id)
     count, has_twin = db.execute(query, [source_id]).fetchone() or ("", True)
     subject = None if edit.action in ("add", "undo") else _subject_of(db, edit)
+    places = {}
     if subject:
-        others = [each for each in spots_at(db, source_id, subject.time_ns) if each.track_id != edit.track_id]
+        places = {each.track_id: (each.x, each.y) for each in spots_at(db, source_id, subject.time_ns)}
     elif edit.action == "add":
-        others = [each for each in spots_at(db, source_id, int(edit.time_ns)) if each.is_result]
-    else:
-        others = []
-    return Scene(count, subject, [(each.x, each.y) for each in others], bool(has_twin))
+        spots = spots_at(db, source_id, int(edit.time_ns))
+        places = {each.track_id: (each.x, each.y) for each in spots if each.is_result}
+    own = places.pop(edit.track_id, None) if subject and edit.track_id is not None else None
+    return Scene(count, subject, list(places.values()), bool(has_twin), own)
 
 
 def _subject_of(db: sqlite3.Connection, edit: Edit) -> Subject | None:
@@ -129,6 +130,8 @@ def _subject_of(db: sqlite3.Connection, edit: Edit) -> Subject | None:
     subject, place = Subject(*row), (edit.x_px, edit.y_px)
     if abs(subject.time_ns - edit.time_ns) < _SAME_MOMENT_NS and math.dist(row[2:4], place) < 1:
         return subject
+    if edit.action in ("measure", "landmarks") and edit.frame == subject.frame:
+        return subject  # clicks give a middle of their own, and a fish in a still has no outline to be inside
     nearest = min(
         ((each.distance_to(*place), each.track_id) for each in spots_at(db, source_id, int(edit.time_ns))),
         default=(math.inf, None),

@@ -1,0 +1,1 @@
+"""The reviewed results, in other tools' formats."""

@@ -1,0 +1,92 @@
+"""EventMeasure's table of lengths, as CheckEM and GlobalArchive read it: millimetres, minutes and degrees."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from fish_core.errors import SettingsError
+from fish_core.frames import NS_PER_S
+from fish_core.sized import SizedFish
+from fish_report.exports.job import ExportJob, Part
+from fish_report.exports.taxa import Taxa
+from fish_report.exports.text import bare_cell, number_cell
+from fish_report.ledger import STATES, PenLedger
+from fish_runtime.store.pen_reader import PenReader
+from fish_runtime.store.review_rows import Edit
+
+COLUMNS = (
+    *("OpCode", "ImagePtPair", "FilenameLeft", "FrameLeft", "FilenameRight", "FrameRight", "Time", "Period"),
+    *("PeriodTime", "Length", "Precision", "RMS", "Range", "Direction", "HorzDir", "VertDir"),
+    *("MidX", "MidY", "MidZ", "Family", "Genus", "Species", "Code", "Number", "Stage", "Activity", "Comment"),
+    *("Attribute9", "Attribute10"),
+)
+
+
+def parts(job: ExportJob) -> list[Part]:
+    if not isinstance(job.ledger, PenLedger):
+        raise SettingsError(
+            f"{job.ledger.folder}: holds a ladder's counts, and eventmeasure is for stereo lengths. "
+            "Export as xlsx or darwin-core instead."
+        )
+    return [Part(job.ledger.site.name, partial(_write, job, job.ledger, Taxa(job)))]
+
+
+def _write(job: ExportJob, ledger: PenLedger, taxa: Taxa, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(COLUMNS) + "\n")
+        for row in _rows(job, ledger, taxa):
+            file.write("\t".join(row.get(column, "") for column in COLUMNS) + "\n")
+
+
+def _rows(job: ExportJob, ledger: PenLedger, taxa: Taxa) -> Iterator[dict[str, str]]:
+    fits: dict[int, SizedFish] = {}
+    source, zero_ns = None, 0
+    for number, fish in enumerate(job.in_order(ledger.counted()), 1):
+        if source is None or source.id != fish["source_id"]:
+            source, store = ledger.sources[int(fish["source_id"])], PenReader(job.db)
+            fits = {each.fish.seen.track_id: each.fish for each in store.fish(source.id)}
+            zero_ns = min((each.start_ns for each in store.effort(source.id)), default=0) * source.is_live
+        taxon = taxa.of(job.species_of(fish["species"]))
+        genus, _, species = taxon.scientific_name.partition(" ")
+        sampling = ledger.samplings[fish["sampling"]] if fish["sampling"] >= 0 else ""
+        texts = {
+            "OpCode": sampling or ledger.site.name,
+            "FilenameLeft": source.name,
+            "Period": PurePosixPath(source.name).with_suffix("").as_posix(),
+            "Family": taxon.family,
+            "Genus": genus,
+            "Species": species,
+            "Comment": f"track {fish['track_id']}, {STATES[fish['state']]}"
+            + ", by hand" * int(fish["by_hand"]),
+        }
+        measure = ledger.hand_measure(fish)
+        frame, time_ns = (measure.frame, measure.time_ns) if measure else fish[["frame", "time_ns"]].item()
+        minutes = number_cell((time_ns - zero_ns) / (60 * NS_PER_S), 5)
+        yield {
+            **{column: bare_cell(text) for column, text in texts.items()},
+            "ImagePtPair": str(number),
+            "FrameLeft": str(frame),
+            "Time": minutes,
+            "PeriodTime": minutes,
+            "Length": number_cell(1000 * fish["fork_length"], 2),
+            "Range": number_cell(1000 * fish["range_m"], 2),
+            "Number": "1",
+            **(_of_the_clicks(measure) if measure else _of_the_fit(fits[int(fish["track_id"])])),
+        }
+
+
+def _of_the_clicks(measure: Edit) -> dict[str, str]:
+    metres = {"Precision": measure.details.get("precision_m"), "RMS": measure.details.get("rms_m")}
+    return {column: number_cell(1000 * value, 2) for column, value in metres.items() if value is not None}
+
+
+def _of_the_fit(fish: SizedFish) -> dict[str, str]:
+    """EventMeasure's y is up, and its z is negative ahead of the cameras."""
+    x, y, z = 1000 * fish.posture.position
+    values = {
+        "Precision": 1000 * fish.dimensions.fork_length.sd,
+        "Direction": math.degrees(math.atan2(math.hypot(x, y), z)),
+        **{"MidX": x, "MidY": -y, "MidZ": -z},
+    }
+    return {column: number_cell(value, 2) for column, value in values.items()}

@@ -1,0 +1,59 @@
+"""Where an export's files go, and whether they may take the place of what is there."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fish_core.errors import SettingsError, StoreError
+from fish_core.fingerprints import fingerprint_file
+from fish_report.exports.job import ExportJob, Part
+from fish_report.exports.text import file_stem
+from fish_runtime.outputs import replacing
+from fish_runtime.store.schema import FILE_NAME, explained
+
+RECORD_NAME = ".exports"  # fingerprints of what was exported. results.db is only read, so it cannot hold them
+_FILE_SUFFIXES = (".txt", ".csv")
+
+
+def paths_for(job: ExportJob, parts: Sequence[Part], out: str, ending: str) -> list[Path]:
+    """`out` is a folder if it is one already, ends with a slash, or has no suffix."""
+    path = Path(out).expanduser()
+    is_folder = path.is_dir() or out.endswith(("/", os.sep)) or not (path.suffix or path.is_file())
+    if len(parts) == 1 and not is_folder:
+        if not path.name.lower().endswith(ending.lower()):
+            job.note(f"Programs that read {job.settings.format} look for a name that ends with {ending}.")
+        return [path]
+    if not is_folder and (path.suffix.lower() in _FILE_SUFFIXES or path.exists()):
+        raise SettingsError(
+            f"{job.ledger.folder}: holds {len(parts)} sequences, and {job.settings.format} is a file for each. "
+            "Give --out a folder, or choose one recording with --source."
+        )
+    return [path / (file_stem(part.stem) + ending) for part in parts]
+
+
+def write_parts(job: ExportJob, parts: Sequence[Part], paths: Sequence[Path], overwrite: bool) -> None:
+    """An earlier export that nobody has changed is replaced. Nothing is written if any file is in the way."""
+    record = job.ledger.folder / RECORD_NAME
+    with explained(record):
+        ours = set(record.read_text("ascii", "replace").split()) if record.is_file() else set()
+    inputs = {Path(each.path).resolve() for each in job.ledger.sources.values()}
+    inputs |= {job.settings.taxa.resolve()} if job.settings.taxa else set()
+    for path in paths:
+        with explained(path):
+            if path.name.casefold().startswith(FILE_NAME) or path.resolve() in inputs:
+                raise StoreError(f"{path}: is what the export is made from. Give --out another name.")
+            if path.exists() and not path.is_file():
+                raise StoreError(f"{path}: is not a plain file. Give --out another name.")
+            if path.exists() and not overwrite and path.stat().st_size and fingerprint_file(path) not in ours:
+                raise StoreError(
+                    f"{path}: was edited, or is no export of these results. "
+                    "Give --out another name, or add --overwrite."
+                )
+    for part, path in zip(parts, paths, strict=True):
+        with replacing(path) as draft:
+            part.write(draft)
+            fingerprint = fingerprint_file(draft)
+        if fingerprint not in ours:
+            with suppress(OSError), record.open("a", encoding="ascii") as file:  # the folder may be read-only
+                file.write(fingerprint + "\n")

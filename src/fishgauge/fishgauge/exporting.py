@@ -1,0 +1,73 @@
+"""Writes a folder's reviewed results for another tool."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fish_core.errors import SettingsError, StoreError
+from fish_core.settings import choose, declarations, reject_unknown
+from fish_report.exports.formats import FORMATS
+from fish_report.exports.job import ExportJob
+from fish_report.exports.places import paths_for, write_parts
+from fish_report.exports.settings import ResultExportSettings
+from fish_report.ledger import ladder_ledger, pen_ledger
+from fish_runtime.store.ledger_rows import latest_run
+from fish_runtime.store.reader import snapshot
+from fishgauge.options import AnyPath, Inputs, listed
+
+SETTINGS = declarations(ResultExportSettings)
+
+
+@dataclass(frozen=True)
+class Exported:
+    paths: list[Path]  # the files; for clips, their folder
+    notes: Sequence[str] = ()
+    problems: Sequence[str] = ()  # a line for each recording whose clips could not be cut
+
+
+def export(
+    folder: AnyPath, *, out: AnyPath, overwrite: bool = False, footage: Inputs = (), **settings: Any
+) -> Exported:
+    """Write the results in `folder` as `format`. Settings are named as the flags are.
+
+    `footage` is for clips: folders in which to look for recordings that have moved.
+    """
+    reject_unknown(settings, SETTINGS)
+    chosen, folder, out = choose(ResultExportSettings, settings), Path(folder).expanduser(), os.fspath(out)
+    if not out.strip():
+        raise SettingsError("out is empty. Give --out a file or a folder.")
+    given = [name for name, declared in SETTINGS.items() if getattr(chosen, name) != declared.default]
+    if chosen.format == "clips":
+        _refuse_unused(chosen, given, ["set_aside"])
+        return _export_clips(folder, Path(out).expanduser(), footage, chosen)
+    how = FORMATS[chosen.format]
+    _refuse_unused(chosen, given + ["footage"] * bool(footage), how.takes)
+    with snapshot(folder) as db:
+        read_ledger = pen_ledger if latest_run(db).job == "measure" else ladder_ledger
+        job = ExportJob(db, read_ledger(db, folder), chosen)
+        if not job.ledger.sources:
+            raise StoreError(f"{folder}: holds no results yet. Run count or measure into it first.")
+        if unmatched := len(job.ledger.unmatched):
+            job.note(
+                f"Edits that match no fish, and so change nothing: {unmatched}. The xlsx export lists them."
+            )
+        parts = how.parts(job)
+        paths = paths_for(job, parts, out, how.ending)
+        write_parts(job, parts, paths, overwrite)
+    return Exported(paths, job.notes)
+
+
+def _export_clips(folder: Path, out: Path, footage: Inputs, chosen: ResultExportSettings) -> Exported:
+    from fish_report.clip_export import save_clips
+
+    places = [Path(each) for each in listed(footage)] if footage else []
+    saved, problems = save_clips(folder, out, places, chosen.set_aside)
+    return Exported([out] if saved else [], [f"Fish with a clip and a thumbnail: {saved}."], problems)
+
+
+def _refuse_unused(chosen: ResultExportSettings, given: Iterable[str], takes: Sequence[str]) -> None:
+    for name in given:
+        if name not in ("format", *takes):
+            raise SettingsError(f"{chosen.format} has no use for --{name.replace('_', '-')}. Leave it out.")
