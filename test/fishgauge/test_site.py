@@ -26,7 +26,7 @@ def starts(folder, **settings):
 
 
 def load(folder, table, text, **settings):
-    (folder / "table.csv").write_text(text, "utf-8")
+    (folder / "table.csv").write_text(text, "utf-8", "surrogateescape")
     return getattr(describe_site(folder, **{table: folder / "table.csv"}, **settings).site, table)
 
 
@@ -166,6 +166,12 @@ def test_day_and_month_are_told_apart_by_another_row_or_by_the_user(weir):
     ]
 
 
+def test_whole_fish_show_that_a_mark_is_of_thousands(weir):
+    stock = load(weir, "stock", 'date,stock\n2025-04-03,"120,000"\n2025-04-04,"119,250"')
+
+    assert [fish for _, fish in stock] == [120_000, 119_250]
+
+
 def test_a_loggers_readings_become_daily_means(weir):
     text = "Date;Temperature (°C)\n2025-08-14 06:00;11,5\n2025-08-14 18:00;12,5\n2025-08-15 06:00;"
 
@@ -195,6 +201,8 @@ def test_a_workbook_is_read(weir):
         ("temperatures", "date,temperature\n2025-04-03,54", "Celsius"),
         ("outages", "start,end\n2025-10-26 02:30,2025-10-26 05:00", "came twice"),
         ("outages", "start,end\n2025-08-14 10:00,2025-08-13 10:00", "not after its start"),
+        ("temperatures", "date,temperature\n2025-04-03,", "has no values"),
+        ("hand_counts", "date,start,end,upstream,species\n2025-08-14,9:00,9:10,5,\udcf8rret", "CSV UTF-8"),
         ("outages", "start,end\n10:00,11:00", "has no date"),
         (
             "hand_counts",

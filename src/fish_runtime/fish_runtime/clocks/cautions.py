@@ -26,7 +26,7 @@ ORIGINS = {
     "name": "the file's name",
     "header": "the video's header",
     "folder": "the folder's name",
-    None: "nowhere: no clock",
+    None: "nowhere (no clock)",
 }
 _SET = "`fishgauge site DIR --source NAME --start TIME` sets it."
 _DOUBTS = {
@@ -116,8 +116,8 @@ def _overlaps(
         first = overlaps.argmax()
         names = _some(path_of(db, source_ids[first + 1]), len(np.unique(source_ids[1:][overlaps])))
         remedy = (
-            "A fish in the shared seconds may be counted twice: shorten the recorder's pre-roll."
-            if shared_ns[overlaps].max() <= PRE_ROLL_NS and site.recording == "triggered"
+            "If that is the recorder's pre-roll, shorten it, or a fish in those seconds may count twice."
+            if shared_ns[overlaps].max() <= PRE_ROLL_NS and site.recording in (None, "triggered")
             else "Give each camera a folder of its own, or correct the clock with `fishgauge site`."
         )
         yield (

@@ -36,8 +36,9 @@ def covered_ns(intervals: Intervals, edges_ns: ArrayLike) -> NDArray[np.int64]:
     """The time that a union covers in each bin."""
     edges = np.asarray(edges_ns, np.int64)
     if not len(intervals):
-        return np.diff(edges) * 0
+        return np.zeros(max(len(edges) - 1, 0), np.int64)
     starts, ends = intervals.T
     latest = (np.searchsorted(starts, edges, "right") - 1).clip(0)
     lengths = ends - starts
-    return np.diff((np.cumsum(lengths) - lengths)[latest] + (edges - starts[latest]).clip(0, lengths[latest]))
+    so_far: NDArray[np.int64] = (np.cumsum(lengths) - lengths)[latest]
+    return np.diff(so_far + (edges - starts[latest]).clip(0, lengths[latest])).astype(np.int64)

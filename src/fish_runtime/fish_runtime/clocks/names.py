@@ -66,7 +66,11 @@ def date_in_path(path: str) -> date | None:
 
 
 def _last_date(path: str, depth: int) -> re.Match[str] | None:
-    return max(_DATE_ALONE.finditer("/".join(path.split("/")[-depth:])), key=re.Match.start, default=None)
+    """None if it shares its name with another, as in a folder of several days."""
+    dates = list(_DATE_ALONE.finditer("/".join(path.split("/")[-depth:])))
+    if not dates or (dates[1:] and "/" not in dates[-1].string[dates[-2].end() : dates[-1].start()]):
+        return None
+    return dates[-1]
 
 
 def _named(found: re.Match[str], known: dict[str, str]) -> NamedTime | None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from pathlib import Path
 from statistics import fmean
@@ -30,7 +31,7 @@ def hand_counts(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
     table = open_table(path, ["start", "end", "upstream"], ["date", "downstream", "species"])
     periods, none = _periods(table, zone, order), [None] * len(table)
     downstream = _fish(table, "downstream", blank_ok=True) if table.has("downstream") else none
-    species = [name or None for name in table.texts("species")] if table.has("species") else none
+    species = _species(table) if table.has("species") else none
     reached: dict[str, int] = {}
     for row in sorted(range(len(table)), key=lambda row: to_ns(periods[row][0], zone)):
         kind = (species[row] or "").casefold()
@@ -64,6 +65,8 @@ def temperatures(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
             raise table.error(
                 row, f"{column} is {degrees:g}. Give degrees Celsius, from {WATER_C[0]} to {WATER_C[1]}."
             )
+    if not readings:
+        raise TableError(f"{path}: {column} has no values. Fill it in, or give another file.")
     return [(day, fmean(readings[day])) for day in sorted(readings)]
 
 
@@ -111,13 +114,28 @@ def _periods(table: Table, zone: tzinfo, order: DateOrder | None) -> list[tuple[
 
 
 def _fish(table: Table, name: str, blank_ok: bool = False) -> list[int | None]:
-    for row, cell in enumerate(table.texts(name)):
-        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
-            raise table.error(
-                row, f"{name} is {cell}, where '.' may mark decimals or thousands. Leave it out."
-            )
-    numbers = table.numbers(name, blank_ok=blank_ok).tolist()
+    """Fish are whole, so 1,250 is over a thousand. 120.000 is too only if another cell is written so."""
+    cells, columns = table.texts(name), list(table.columns)
+    grouped = [row for row, cell in enumerate(cells) if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)]
+    if grouped and all(cells[row].endswith("000") for row in grouped):
+        raise table.error(
+            grouped[0],
+            f"{name} is {cells[grouped[0]]}, which may have decimals or thousands. Give digits alone.",
+        )
+    for row in grouped:
+        cells[row] = cells[row][:-4] + cells[row][-3:]
+    columns[table.places[name]] = cells
+    numbers = replace(table, columns=columns).numbers(name, blank_ok=blank_ok).tolist()
     for row, number in enumerate(numbers):
         if number < 0 or number > MOST_FISH or number % 1 > 0:
             raise table.error(row, f"{name} is {number:g}. Give a whole number of fish, 0 or more.")
     return [None if math.isnan(number) else int(number) for number in numbers]
+
+
+def _species(table: Table) -> list[str | None]:
+    """A name that lost its accents would match none that a reviewer typed."""
+    names = table.texts("species")
+    for row, (name, cell) in enumerate(zip(names, table.columns[table.places["species"]], strict=True)):
+        if name != cell.strip():
+            raise table.error(row, f"species is {name}, which is not UTF-8. Save the table as CSV UTF-8.")
+    return [name or None for name in names]
