@@ -40,5 +40,5 @@ def covered_ns(intervals: Intervals, edges_ns: ArrayLike) -> NDArray[np.int64]:
     starts, ends = intervals.T
     latest = (np.searchsorted(starts, edges, "right") - 1).clip(0)
     lengths = ends - starts
-    so_far: NDArray[np.int64] = (np.cumsum(lengths) - lengths)[latest]
-    return np.diff(so_far + (edges - starts[latest]).clip(0, lengths[latest])).astype(np.int64)
+    before = (np.cumsum(lengths) - lengths)[latest]
+    return np.asarray(np.diff(before + (edges - starts[latest]).clip(0, lengths[latest])), np.int64)
