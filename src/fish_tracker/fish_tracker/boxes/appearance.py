@@ -12,7 +12,7 @@ from fish_core.tracks import Sighting
 from fish_core.window import Window
 from fish_tracker.adaptive.appearance import AdaptiveAppearance
 from fish_tracker.boxes.model import model_of
-from fish_tracker.boxes.painting import FULL_SCALE, paint
+from fish_tracker.boxes.painting import FULL_SCALE, distinct, paint
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 from fish_tracker.stages import Evidence, Observation
@@ -53,7 +53,10 @@ class BoxAppearance:
     def weigh(self, observation: Observation) -> Evidence:
         assert isinstance(observation, _Boxed)
         boxes = observation.boxes
-        log_ratio, parted = paint(boxes[boxes["track_id"] == NO_TRACK], self.grid)
+        is_loose = boxes["track_id"] == NO_TRACK
+        loose = distinct(boxes[is_loose])
+        log_ratio, parted = paint(loose, self.grid)
+        boxes = np.concatenate([loose, boxes[~is_loose]])
         return Evidence(log_ratio * self._unmasked, FULL_SCALE, parted=parted, boxes=boxes)
 
     def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:

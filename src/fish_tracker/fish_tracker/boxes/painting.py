@@ -24,7 +24,7 @@ LEAST_HALF_CELLS = 1.0
 
 def paint(boxes: Boxes, grid: Grid) -> tuple[NDArray[np.float32], Parted]:
     """The log ratio and the fish. Where boxes overlap, a cell goes to the one that it is deepest inside."""
-    rows = [(*_whole_fish(box, grid), np.interp(box["score"], (0, 1), SUPPORT)) for box in _distinct(boxes)]
+    rows = [(*_whole_fish(box, grid), np.interp(box["score"], (0, 1), SUPPORT)) for box in boxes]
     fish = np.array(rows).reshape(-1, 7)
     owners = np.full((grid.rows, grid.columns), -1, np.int16)
     nearest = np.ones(owners.shape)
@@ -37,7 +37,7 @@ def paint(boxes: Boxes, grid: Grid) -> tuple[NDArray[np.float32], Parted]:
     return levels[owners], Parted(fish, owners)
 
 
-def _distinct(boxes: Boxes) -> Boxes:
+def distinct(boxes: Boxes) -> Boxes:
     """The best of those that a detector drew around one fish, as it may for each class."""
     if len(boxes) < 2:
         return boxes
