@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fish_core.arrays import Array
-from fish_runtime.store.pen_rows import Sample
+from fish_runtime.store.pen_rows import Models, Sample
 
 CONFIDENCE = 0.95
 MASS_PER_LENGTH = 3  # 1% in length is about 3% in weight
@@ -34,6 +34,48 @@ class PenMean(NamedTuple):
     effective_n: float
 
 
+class Weighing(NamedTuple):
+    """Those of a sample's fish that have a weight, as they enter the mean."""
+
+    fish: Sample
+    weights: Array
+    mean: PenMean
+
+
+def weigh(sample: Sample, refused: int, models: Models | None) -> Weighing | None:
+    """None if no fish has a weight."""
+    weighed = Sample(*(column[sample.mass > 0] for column in sample))
+    if not models or not len(weighed.mass):
+        return None
+    weights = weights_of(weighed.chance)
+    doubtful, borrowed = _depth_adjustment(weighed, weights, models)
+    weighed = weighed._replace(mass=weighed.mass * math.exp(-doubtful))
+    left_out = math.log(_mean_cube(sample) / _mean_cube(weighed))
+    mass_error, refused_share = (
+        math.hypot(models.mass_error, borrowed),
+        refused / (refused + len(sample.mass)),
+    )
+    return Weighing(weighed, weights, pen_mean(weighed, mass_error, refused_share, left_out))
+
+
+def reach_of(sd: float, freedom: float = 1e9) -> float:
+    """Half the width of an interval. An error that was itself estimated has few degrees of freedom."""
+    from scipy.special import stdtrit  # slow to load
+
+    return sd * float(stdtrit(max(freedom, 1), (1 + CONFIDENCE) / 2))
+
+
+def around(value: float, *reaches: float) -> tuple[float, float]:
+    """The interval from independent relative errors."""
+    reach = math.hypot(*reaches)
+    return value * math.exp(-reach), value * math.exp(reach)
+
+
+def calibration_errors(sample: Sample) -> Array:
+    """Relative, in weight."""
+    return MASS_PER_LENGTH * np.nan_to_num(sample.calibration_error, nan=UNKNOWN_CALIBRATION_ERROR)
+
+
 def weights_of(chances: Array) -> Array:
     """They sum to 1."""
     weights = np.clip(np.median(chances) / chances, 1 / MOST_WEIGHT, MOST_WEIGHT)
@@ -49,24 +91,37 @@ def pen_mean(sample: Sample, mass_error: float, refused_share: float, left_out: 
     mean, effective_n = float(weights @ sample.mass), float(1 / (weights @ weights))
     if n < 2:
         return PenMean(mean, None, None, effective_n)
-    from scipy.special import stdtrit  # slow to load
-
     shares = weights * (sample.mass / mean - 1)
     # Refusals may depend on length in ways that geometry does not know. One more power of length would move
     # the mean by `per_power`, and the fewer are refused, the less room there is for that.
     per_power = shares @ np.log(sample.fork_length)
     correction = mean / sample.mass.mean() - 1
-    calibration = np.nan_to_num(sample.calibration_error, nan=UNKNOWN_CALIBRATION_ERROR)
     errors = Errors(
         sampling=math.sqrt(shares @ shares * n / (n - 1)),
         selection=math.hypot(refused_share * per_power, CORRECTION_ERROR * correction, left_out),
         mass_model=mass_error,
-        calibration=MASS_PER_LENGTH * float(weights @ calibration),
+        calibration=float(weights @ calibration_errors(sample)),
         time_offset=MASS_PER_LENGTH * float(weights @ sample.timing_error),
         fitter=MASS_PER_LENGTH * FITTER_ERROR,
     )
     # Only the sampling error is itself estimated from the fish, so only it needs Student's t.
-    tail = (1 + CONFIDENCE) / 2
-    sampling = stdtrit(max(effective_n - 1, 1), tail) * errors.sampling
-    reach = math.hypot(sampling, stdtrit(1e9, tail) * math.hypot(*errors[1:]))
-    return PenMean(mean, (mean * math.exp(-reach), mean * math.exp(reach)), errors, effective_n)
+    reaches = reach_of(errors.sampling, effective_n - 1), reach_of(math.hypot(*errors[1:]))
+    return PenMean(mean, around(mean, *reaches), errors, effective_n)
+
+
+def _depth_adjustment(sample: Sample, weights: Array, models: Models) -> tuple[float, float]:
+    """Of the log weight that the pen gains from an inferred law of depth: the part to drop, and to keep.
+
+    A gain within the model's own error tells nothing, so it is shrunk away as James and Stein would.
+    What is kept rests on other species, and may be wholly wrong.
+    """
+    if not models.usual_depth:
+        return 0.0, 0.0
+    gain = float(weights @ np.log(sample.body_depth / sample.fork_length / models.usual_depth))
+    dropped = gain if abs(gain) <= models.mass_error else models.mass_error**2 / gain
+    return dropped, gain - dropped
+
+
+def _mean_cube(sample: Sample) -> float:
+    """Of the length, which stands in for the weight of fish that have none."""
+    return float(weights_of(sample.chance) @ sample.fork_length**3)

@@ -4,22 +4,26 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
 from fish_core.arrays import Array
 from fish_core.frames import NS_PER_S
-from fish_report.pen_mean import UNKNOWN_CALIBRATION_ERROR, pen_mean, weights_of
+from fish_report.pen_mean import UNKNOWN_CALIBRATION_ERROR, weigh, weights_of
+from fish_report.pen_record import FEW_FISH, Part, PenRecord
 from fish_report.settings import SummarySettings
 from fish_runtime.outputs import output
+from fish_runtime.store.correction_store import corrections, in_force
 from fish_runtime.store.pen_reader import PenReader
 from fish_runtime.store.pen_rows import Models, Sample
 from fish_runtime.store.pen_writer import PenWriter
+from fish_runtime.store.site_store import connection_of
 
 SUMMARY_NAME = "summary.json"
 CLASSES = 10
-FEW_FISH = 30
-_UNCHECKED = (
+POOLED_DAYS = 7
+UNCHECKED = (
     "The weights follow a law from another farm's salmon. Before you sell by them, weigh 30 of yours and run "
     "fishgauge fit-mass."
 )
@@ -57,18 +61,39 @@ class PenSummary:
     watched_s: float = 0.0
     unusable_s: float = 0.0
     cautions: list[str] = field(default_factory=list)
+    reviews: int = 0
+    date: str | None = None
+    latest_day: "PenSummary | None" = None
     samplings: dict[str, "PenSummary"] = field(default_factory=dict)
 
 
 def pen_summary(store: PenReader, settings: SummarySettings, sampling: str | None = None) -> PenSummary:
-    """Of one sampling, or else of the whole pen with each of its samplings."""
-    summary = summarise(store.sample(sampling), store.refusals_by_reason(sampling), store.models(), settings)
-    watched_s, unusable_s = (round(each / NS_PER_S, 3) for each in store.watched_ns(sampling))
-    summary = replace(summary, watched_s=watched_s, unusable_s=unusable_s)
+    """Of one sampling, or else of the whole pen with each of its samplings and its latest day."""
+    pen = PenRecord(connection_of(store), Path())
     if sampling:
-        return summary
-    samplings = {each.name: pen_summary(store, settings, each.name) for each in store.samplings()}
-    return replace(summary, cautions=[*summary.cautions, *_of_sources(store)], samplings=samplings)
+        return sampling_summary(pen, settings, sampling)
+    latest = pen.latest_day
+    whole = latest if latest and len(pen.days) == 1 and not pen.undated else pen.whole
+    summary = _with_effort(summarise_part(pen, whole, settings), pen, None)
+    return replace(
+        summary,
+        cautions=[*_of_pooling(pen), *summary.cautions, *source_cautions(store), *_of_correction(store)],
+        reviews=pen.reviews,
+        latest_day=summarise_part(pen, latest, settings) if latest else None,
+        samplings={each.name: sampling_summary(pen, settings, each.name) for each in store.samplings()},
+    )
+
+
+def sampling_summary(pen: PenRecord, settings: SummarySettings, name: str) -> PenSummary:
+    return _with_effort(summarise_part(pen, pen.sampling(name), settings), pen, name)
+
+
+def summarise_part(pen: PenRecord, part: Part, settings: SummarySettings, factor: float = 1.0) -> PenSummary:
+    """Every weight is multiplied by `factor`."""
+    sample = part.sample._replace(mass=part.fish["mass"] * factor)
+    stock = pen.stock_of(part, settings.stock)
+    summary = summarise(sample, part.refusals, pen.models, replace(settings, stock=stock.fish or None))
+    return replace(summary, date=str(part.date) if part.date else None)
 
 
 def write_summary(writer: PenWriter, settings: SummarySettings) -> PenSummary:
@@ -82,30 +107,27 @@ def summarise(
     sample: Sample, refusals: dict[str, int], models: Models | None, settings: SummarySettings
 ) -> PenSummary:
     n, refused, depths = len(sample.mass), sum(refusals.values()), sample.depth_m[np.isfinite(sample.depth_m)]
-    weighed = Sample(*(column[sample.mass > 0] for column in sample))
+    weighing = weigh(sample, refused, models)
+    n_weighed = len(weighing.weights) if weighing else 0
     summary = PenSummary(
         n,
-        len(weighed.mass),
-        mean_fork_length_mm=_mean_length_mm(weighed if len(weighed.mass) else sample),
+        n_weighed,
+        mean_fork_length_mm=_mean_length_mm(weighing.fish if weighing else sample),
         classes_of=settings.classes,
         stock=settings.stock,
         refused=refused,
         refusals=refusals,
         rig_depth_m=(round(float(depths.min()), 2), round(float(depths.max()), 2)) if len(depths) else None,
-        cautions=list(_of_sample(sample, len(weighed.mass))),
+        cautions=list(_of_sample(sample, n_weighed)),
     )
-    if not models or not summary.n_weighed:
+    if not models or not weighing:
         return summary
-    weights = weights_of(weighed.chance)
-    plain_mean_g = 1000 * float(weighed.mass.mean())
-    doubtful, borrowed = _depth_adjustment(weighed, weights, models)
-    weighed = weighed._replace(mass=weighed.mass * math.exp(-doubtful))
-    left_out = math.log(_mean_cube(sample) / _mean_cube(weighed))
-    mean = pen_mean(weighed, math.hypot(models.mass_error, borrowed), refused / (refused + n), left_out)
+    weighed, weights, mean = weighing
+    plain_mean_g = 1000 * float(sample.mass[sample.mass > 0].mean())
     grams, centimetres = 1000 * weighed.mass, 100 * weighed.fork_length
     summary = replace(
         summary,
-        cautions=[*summary.cautions, *[_UNCHECKED] * bool(models.usual_depth)],
+        cautions=[*summary.cautions, *[UNCHECKED] * bool(models.usual_depth)],
         mean_mass_g=round(1000 * mean.mass, 1),
         uncorrected_mean_mass_g=round(plain_mean_g, 1),
         condition=round(float(weights @ (100 * grams / centimetres**3)), 3)
@@ -126,28 +148,15 @@ def summarise(
     )
 
 
-def _depth_adjustment(sample: Sample, weights: Array, models: Models) -> tuple[float, float]:
-    """Of the log weight that the pen gains from an inferred law of depth: the part to drop, and to keep.
-
-    A gain within the model's own error tells nothing, so it is shrunk away as James and Stein would.
-    What is kept rests on other species, and may be wholly wrong.
-    """
-    if not models.usual_depth:
-        return 0.0, 0.0
-    gain = float(weights @ np.log(sample.body_depth / sample.fork_length / models.usual_depth))
-    dropped = gain if abs(gain) <= models.mass_error else models.mass_error**2 / gain
-    return dropped, gain - dropped
+def _with_effort(summary: PenSummary, pen: PenRecord, sampling: str | None) -> PenSummary:
+    watched_s, unusable_s = (round(each / NS_PER_S, 3) for each in pen.store.watched_ns(sampling))
+    return replace(summary, watched_s=watched_s, unusable_s=unusable_s)
 
 
 def _mean_length_mm(sample: Sample) -> float | None:
     return (
         round(1000 * float(weights_of(sample.chance) @ sample.fork_length), 1) if len(sample.mass) else None
     )
-
-
-def _mean_cube(sample: Sample) -> float:
-    """Of the length, which stands in for the weight of fish that have none."""
-    return float(weights_of(sample.chance) @ sample.fork_length**3)
 
 
 def _times(interval: tuple[float, float], factor: float) -> tuple[float, float]:
@@ -188,7 +197,21 @@ def _of_sample(sample: Sample, n_weighed: int) -> Iterator[str]:
         )
 
 
-def _of_sources(store: PenReader) -> Iterator[str]:
+def _of_pooling(pen: PenRecord) -> Iterator[str]:
+    dates = list(pen.days)
+    if dates and (dates[-1] - dates[0]).days >= POOLED_DAYS:
+        yield (
+            f"These figures pool {dates[0]} to {dates[-1]}, and fish grow. "
+            "Go by the latest day, or by the report, which has every day."
+        )
+
+
+def _of_correction(store: PenReader) -> Iterator[str]:
+    if correction := in_force(corrections(connection_of(store))):
+        yield f'These figures are without the correction "{correction.label}". The report gives both.'
+
+
+def source_cautions(store: PenReader) -> Iterator[str]:
     for name, source in store.named_sources():
         problems = [segment.problem for segment in store.segments(source.id) if segment.problem]
         yield from (f"{name}: {message}" for message in store.cautions(source.id))

@@ -12,6 +12,10 @@ def summary_rows(pen: PenSummary) -> Iterator[tuple[str, str]]:
     """A label, which is empty where the last one goes on, and its text."""
     yield "Fish measured", str(pen.n)
     yield "Mean weight", _mean(pen)
+    if (day := pen.latest_day) and day.n != pen.n:
+        yield "Latest day", f"{day.date}: {day.n} fish, {_mean(day)}"
+    if pen.reviews:
+        yield "Reviews", f"{pen.reviews}, which these figures follow"
     if pen.errors_percent:
         errors = (
             f"{name.replace('_', ' ')} {sd:.1f}%" for name, sd in pen.errors_percent.items() if sd >= 0.05
@@ -62,7 +66,11 @@ def _grams(grams: float) -> str:
     return f"{grams:.0f}" if grams >= 100 else f"{grams:.1f}"
 
 
+def class_name(each: WeightClass) -> str:
+    return f"{each.from_g / 1000:g}" + ("+" if each.to_g is None else f"-{each.to_g / 1000:g}") + " kg"
+
+
 def _class(each: WeightClass) -> str:
-    span = f"{each.from_g / 1000:g}" + ("+" if each.to_g is None else f"-{each.to_g / 1000:g}") + " kg"
+    span = class_name(each)
     bar = "#" * round(each.percent_of_fish / BAR_PERCENT)
     return f"{span:<16}{each.percent_of_fish:7.1f}%{each.percent_of_weight:10.1f}%  {bar}".rstrip()

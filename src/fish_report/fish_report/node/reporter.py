@@ -39,6 +39,7 @@ class Reporter:
         self._shell, self._settings, node = shell, settings, shell.node
         self._of_pen = node.create_publisher(msg.PenSummary, "summary", latched())
         self._of_samplings = node.create_publisher(msg.PenSummary, "samplings", latched(SAMPLINGS_LATCHED))
+        self._of_day = node.create_publisher(msg.PenSummary, "latest_day", latched())
         self._told: dict[str, PenSummary] = {}
         self._health = Health("OK", "Starting.", {})
         shell.every(settings.every_s, self._read)
@@ -80,9 +81,15 @@ class Reporter:
         self._publish(pen)
 
     def _publish(self, pen: PenSummary) -> None:
-        for name, summary in {**pen.samplings, "": pen}.items():
-            if not name or summary != self._told.get(name):
-                message = summary_message(summary, name)
-                message.header = header(self._shell.now_ns(), "")
-                (self._of_samplings if name else self._of_pen).publish(message)
+        due = [
+            (self._of_samplings, name, each)
+            for name, each in pen.samplings.items()
+            if each != self._told.get(name)
+        ]
+        if pen.latest_day:
+            due.append((self._of_day, pen.latest_day.date or "", pen.latest_day))
+        for publisher, name, summary in [*due, (self._of_pen, "", pen)]:
+            message = summary_message(summary, name)
+            message.header = header(self._shell.now_ns(), "")
+            publisher.publish(message)
         self._told = pen.samplings

@@ -1,7 +1,7 @@
 """Reads a pen's results, also while they are being written."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -81,6 +81,18 @@ class PenReader(Reader):
             WHERE {_IN_SAMPLING} GROUP BY 1 ORDER BY 2 DESC, 1"""
         return dict(self._db.execute(query, {"sampling": sampling}))
 
+    def refusals_in_time(
+        self, step_ns: int, but: Iterable[tuple[int, int]]
+    ) -> list[tuple[int, int, str, str, int]]:
+        """For each step of the clock: source, first time, sampling, reason, number. `but` are tracks."""
+        query = """
+            SELECT source_id, min(time_ns), coalesce(sampling, ''), reason, count(*)
+            FROM refusals JOIN glimpses USING (source_id, track_id) LEFT JOIN anchors USING (source_id)
+            WHERE source_id || ' ' || track_id NOT IN (SELECT value FROM json_each(:but))
+            GROUP BY 1, 3, 4, (coalesce(utc_ns, 0) + time_ns) / :step"""
+        keys = json.dumps([f"{source_id} {track_id}" for source_id, track_id in but])
+        return self._db.execute(query, {"step": step_ns, "but": keys}).fetchall()
+
     def watched_ns(self, sampling: str | None = None) -> tuple[int, int]:
         """Usable, and unusable."""
         query = f"SELECT total(usable_ns), total(unusable_ns) FROM sampled WHERE {_IN_SAMPLING}"
@@ -112,6 +124,13 @@ class PenReader(Reader):
         """How many different ones the pen's fish were measured with."""
         query = "SELECT count(DISTINCT calibration) FROM models WHERE run_id IN (SELECT run_id FROM tracks)"
         return int(self._db.execute(query).fetchone()[0])
+
+    def calibration_starts(self) -> list[tuple[int, int, str]]:
+        """A source, a time in it, and the calibration that was used from then on. In the order of time."""
+        query = """
+            SELECT source_id, min(start_ns), calibration FROM tracks JOIN models USING (run_id)
+            GROUP BY source_id, run_id ORDER BY 2"""
+        return self._db.execute(query).fetchall()
 
     def _seen(
         self, table: str, columns: str, source_id: int

@@ -1,0 +1,165 @@
+"""Sets the farm's own weighing beside the estimate for that day, and makes a correction of it."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from fish_core.errors import FishgaugeError
+from fish_report.pen.growth import Temperatures, degree_days, periods
+from fish_report.pen.readings import FEWEST_FISH
+from fish_report.pen.trend import DAY_ERROR, DAY_ERROR_FREEDOM, DEPTH_ERROR, SIZE_ERROR, Reading
+from fish_report.pen_mean import around, reach_of
+from fish_runtime.store.correction_store import StoredCorrection, Weighed
+
+TREND_WITHIN_DAYS = 14
+DAY_WITHIN_DAYS = 3
+UNSEEN_GROWTH = 0.007  # a day, where the pen's own is not known
+SCALE_ERROR = 0.005
+GUTTING_ERROR = 0.02  # of the gutted share
+USUAL_CV = 0.25  # for a harvest, whose single weights are not given
+WHOLE_PEN = 0.9  # of the stock
+MOST_FACTOR = 1.5  # beyond it, a slip in the units is likelier than an error of the rig
+
+
+class ComparisonError(FishgaugeError):
+    """There is no estimate to compare a weighing with."""
+
+
+class Estimated(NamedTuple):
+    """The uncorrected mean on a day."""
+
+    mass: float
+    own_reach: float  # of the errors that another day would not share
+    like: Reading  # the day whose calibration, depth and shared errors it has
+    basis: str
+    scatter: float = 1.0  # these three are as a trend's
+    freedom: float = DAY_ERROR_FREEDOM
+    depth_error: float = DEPTH_ERROR
+
+    @property
+    def reach(self) -> float:
+        return math.hypot(self.own_reach, reach_of(self.like.shared))
+
+
+class Comparison(NamedTuple):
+    weighed: Weighed
+    estimated: Estimated
+
+    @property
+    def factor(self) -> float:
+        return self.weighed.mass_kg / self.estimated.mass
+
+    @property
+    def factor_reach(self) -> float:
+        """The errors that all days share are what the factor measures, so they are not among its own."""
+        return math.hypot(
+            self.weighed.reach, self.estimated.own_reach, reach_of(self.estimated.like.time_offset)
+        )
+
+    @property
+    def agrees(self) -> bool:
+        """To within both intervals."""
+        return abs(math.log(self.factor)) <= math.hypot(self.weighed.reach, self.estimated.reach)
+
+    @property
+    def is_credible(self) -> bool:
+        return 1 / MOST_FACTOR <= self.factor <= MOST_FACTOR
+
+    def reach_on(self, reading: Reading) -> float:
+        """What a corrected weight keeps of the errors that days share."""
+        return math.hypot(
+            self.factor_reach, reach_of(reading.apart_from(self.estimated.like, self.estimated.depth_error))
+        )
+
+    def interval_on(self, reading: Reading) -> tuple[float, float]:
+        """Of that day's corrected mean."""
+        own = math.sqrt(max(self.estimated.scatter, 1))
+        return around(
+            self.factor * reading.mass,
+            self.reach_on(reading),
+            own * reach_of(reading.sampling, reading.freedom),
+            own * reach_of(math.hypot(reading.time_offset, DAY_ERROR), self.estimated.freedom),
+        )
+
+
+class Correction(NamedTuple):
+    """It is worked out afresh from the weighing, so that it follows later reviews and recounts."""
+
+    saved: StoredCorrection
+    comparison: Comparison
+
+
+def stock_before(day: date, counts: Sequence[tuple[date, int]]) -> int | None:
+    """A count on the day of a harvest may be of the fish that it left."""
+    return next((fish for when, fish in reversed(counts) if when < day), None)
+
+
+def grading_doubt(weighed: Weighed, counts: Sequence[tuple[date, int]]) -> list[str]:
+    stock = stock_before(weighed.day, counts)
+    if weighed.kind != "harvest" or (stock and weighed.fish >= WHOLE_PEN * stock):
+        return []
+    part = f"The harvest was {weighed.fish / stock:.0%} of the stock. If it" if stock else "If the harvest"
+    return [f"{part} took the larger fish and left the rest, its mean is not the pen's."]
+
+
+def weighed_harvest(
+    day: date, fish: int, mean_kg: float, gutted_share: float | None, stock: int | None
+) -> Weighed:
+    """Its fish are taken as drawn at random from the stock."""
+    left = max(1 - fish / stock, 0) if stock else 1
+    return _as_live(
+        Weighed(day, "harvest", fish, mean_kg, reach_of(USUAL_CV * math.sqrt(left / fish)), "live"),
+        gutted_share,
+    )
+
+
+def weighed_sample(day: date, fish: int, mean_kg: float, sd_kg: float, gutted_share: float | None) -> Weighed:
+    reach = reach_of(sd_kg / mean_kg / math.sqrt(fish), fish - 1)
+    return _as_live(Weighed(day, "sample", fish, mean_kg, reach, "live"), gutted_share)
+
+
+def estimate_on(day: date, readings: Sequence[Reading], temperatures: Temperatures) -> Estimated:
+    """From the days up to it, since a harvest changes the pen. Failing those, from a day just after."""
+    noon = day.toordinal() + 0.5
+    before = [each for each in readings if int(each.day) <= day.toordinal()]
+    growth = next(periods(before, temperatures), None)
+    if growth and day.toordinal() - int(before[-1].day) <= TREND_WITHIN_DAYS:
+        trend, place = growth.by_days, noon
+        warmth = degree_days([before[-1].day, max(noon, before[-1].day)], temperatures)
+        if growth.by_degree_days and warmth is not None:
+            trend, place = growth.by_degree_days, growth.by_degree_days.origin + float(warmth[-1])
+        mass = trend.mass_at(place)
+        gain_reach = reach_of(SIZE_ERROR * math.log(mass / trend.mass_at(trend.origin)))
+        basis = f"the trend of {len(growth.readings)} days, {growth.readings[0].date} to {before[-1].date}"
+        return Estimated(
+            mass,
+            math.hypot(trend.reach_at(place), gain_reach),
+            trend.latest,
+            basis,
+            trend.scatter,
+            trend.freedom,
+            trend.depth_error,
+        )
+    if not readings:
+        raise ComparisonError(
+            f"No day has {FEWEST_FISH} weighed fish with a clock time, so there is no estimate for {day}. "
+            "Measure more fish, or give the recordings a --start with fishgauge site."
+        )
+    near = [each for each in readings if abs((each.date - day).days) <= DAY_WITHIN_DAYS]
+    nearest = min(near or readings, key=lambda each: (bool(near) and each.date > day, abs(each.day - noon)))
+    if not near:
+        raise ComparisonError(
+            f"There is no estimate for {day}: the nearest day with {FEWEST_FISH} weighed fish is "
+            f"{nearest.date}. Check the date, or measure footage from nearer to it."
+        )
+    unseen = math.hypot(DAY_ERROR, UNSEEN_GROWTH * (nearest.date - day).days)
+    reach = math.hypot(reach_of(nearest.sampling, nearest.freedom), reach_of(unseen))
+    return Estimated(nearest.mass, reach, nearest, f"the {nearest.fish:,} fish of {nearest.date}")
+
+
+def _as_live(weighed: Weighed, gutted_share: float | None) -> Weighed:
+    if not gutted_share:
+        return weighed._replace(reach=math.hypot(weighed.reach, reach_of(SCALE_ERROR)))
+    reach = math.hypot(weighed.reach, reach_of(math.hypot(SCALE_ERROR, GUTTING_ERROR)))
+    return weighed._replace(mass_kg=weighed.mass_kg / gutted_share, reach=reach, weighed="gutted")

@@ -1,0 +1,111 @@
+"""One table for several pens. Each keeps its own day and its own mean."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fish_core.errors import SettingsError
+from fish_report.page import Chapter, Figure, Section, Table
+from fish_report.pen import words
+from fish_report.pen.by_day import amount_columns
+from fish_report.pen.standing import Amount, Standing
+from fish_report.settings import SummarySettings
+from fish_runtime.store.reader import snapshot
+from fish_runtime.store.schema import FILE_NAME, explained
+
+SUM_WITHIN_DAYS = 14
+
+
+class _Pen(NamedTuple):
+    name: str
+    day: date | None
+    biomass_kg: Amount
+    corrected_kg: Amount
+    rows: list[list[Any]]  # from the date on
+
+
+def farm_chapter(folders: Sequence[Path], settings: SummarySettings) -> Chapter:
+    if settings.stock and folders[1:]:
+        raise SettingsError(
+            "stock is one pen's count, and this report has several. Give each its own with fishgauge site."
+        )
+    pens = [_read(folder, settings) for folder in folders]
+    times = Counter(pen.name for pen in pens)
+    pens = [
+        pen._replace(name=f"{pen.name} ({folder})") if times[pen.name] > 1 else pen
+        for pen, folder in zip(pens, folders, strict=True)
+    ]
+    columns = ["pen", "date", "weights", "fish", *amount_columns("mean_mass", "g"), "stock"]
+    columns += ["biomass_kg", "sgr", "tgc", "target_g", "days_to_target"]
+    rows = [[pen.name, *row] for pen in pens for row in pen.rows]
+    kept = [place for place in range(len(columns)) if any(row[place] is not None for row in rows)]
+    if not any(pen.rows[1:] for pen in pens):
+        kept.remove(columns.index("weights"))
+    note = (
+        "Each pen's latest day, in live weight, with 95% intervals. SGR is in % a day. No mean pools pens. "
+        "Read a pen's own chapter for its cautions."
+    )
+    table = Table(
+        "farm", "Pens", [columns[at] for at in kept], [[row[at] for at in kept] for row in rows], note
+    )
+    newest = max((pen.day for pen in pens if pen.day), default=date.min)
+    summed = [
+        pen for pen in pens if pen.day and (newest - pen.day).days <= SUM_WITHIN_DAYS and pen.biomass_kg.high
+    ]
+    cautions = []
+    if summed and (left_out := [pen.name for pen in pens if pen not in summed]):
+        cautions.append(
+            f"The total leaves out {', '.join(left_out)}, for want of a stock count or of weights from the "
+            f"{SUM_WITHIN_DAYS} days up to {words.day_name(newest)}."
+        )
+    sections = [Section("", [list(_totals(summed, len(pens))), table])]
+    return Chapter("The farm", f"{len(pens)} pens, side by side", cautions, sections)
+
+
+def _read(folder: Path, settings: SummarySettings) -> _Pen:
+    with snapshot(folder) as db, explained(folder / FILE_NAME):
+        standing = Standing(db, folder, settings)
+        lead = standing.lead
+        plain, corrected = standing.mean_g(lead), standing.corrected_mean_g(lead)
+        rows = [_row(standing, plain, corrected=False)]
+        rows += [_row(standing, corrected, corrected=True)] if standing.correction else []
+        return _Pen(
+            standing.site.name,
+            lead.date,
+            *(standing.biomass_kg(lead, each) for each in (plain, corrected)),
+            rows,
+        )
+
+
+def _row(standing: Standing, mean_g: Amount, corrected: bool) -> list[Any]:
+    summary, growth, ahead = standing.summary, standing.growth, standing.forecast(corrected)
+    return [
+        summary.date or ("no clock" if summary.n else "no fish"),
+        "corrected" if corrected else "uncorrected",
+        summary.n_weighed,
+        *mean_g,
+        standing.stock.fish,
+        standing.biomass_kg(standing.lead, mean_g).value,
+        round(growth.sgr.value, 2) if growth and not corrected else None,
+        round(growth.tgc.value, 2) if growth and growth.tgc and not corrected else None,
+        standing.site.target_mass_g,
+        None if isinstance(ahead, str) else f"{ahead.days} ({words.days_interval(ahead)})",
+    ]
+
+
+def _totals(pens: Sequence[_Pen], of: int) -> Iterator[Figure]:
+    if not pens:
+        return
+    label = f"Biomass of {len(pens)} of the {of} pens" if len(pens) < of else f"Biomass of all {of} pens"
+    corrected = sum(pen.corrected_kg.value is not None for pen in pens)
+    yield _total(label + ", uncorrected" * bool(corrected), (pen.biomass_kg for pen in pens))
+    if corrected:
+        best = (pen.biomass_kg if pen.corrected_kg.value is None else pen.corrected_kg for pen in pens)
+        yield _total(f"The same, with {corrected} of them corrected", best)
+
+
+def _total(label: str, amounts: Iterable[Amount]) -> Figure:
+    """Pens may share a rig and a mass model, so their errors are not taken to cancel."""
+    return Figure(label, *words.biomass(Amount(*map(sum, zip(*amounts, strict=True)))))
