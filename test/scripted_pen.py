@@ -20,6 +20,7 @@ from fish_core.sized import (
 from fish_core.sources import Survey
 from fish_runtime.pen.job import PenJob
 from fish_runtime.pen.recording import PenRecording
+from fish_runtime.pen.segments import size_segment
 from fish_runtime.store.pen_rows import Circumstances, Models
 from fish_runtime.store.pen_writer import write_pen
 from fish_runtime.store.writer import Run
@@ -95,4 +96,6 @@ def measure(folder, pipeline_for, events, name="left.mp4", setup=(), stills=Fals
         survey = Survey(len(events) * NS_PER_S // FPS, len(events), 16, "opening")
         recording = PenRecording(writer, Path(name), f"{name} {len(events)}", survey, dict(setup))
         recording.circumstances = Circumstances(**given)
-        recording.size(PenJob(pipeline_for, chances), events_from, stills, 4 * NS_PER_S, 2 * NS_PER_S)
+        while segment := next(recording.segments(stills, 4 * NS_PER_S, 2 * NS_PER_S), None):
+            events_in = events_from(segment.warm_up_from_ns)
+            recording.add(size_segment(PenJob(pipeline_for), events_in, segment, stills), chances)

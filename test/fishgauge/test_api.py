@@ -55,7 +55,7 @@ def test_running_again_or_on_a_copy_counts_nothing_twice(clip, tmp_path):
     again = count(copy, out)
 
     assert (first.upstream, again.upstream, again.counted_now, tables(out)) == (2, 2, 0, before)
-    assert first.notes == again.notes == [f"{copy}: the same as {clip}, so it is not counted twice."]
+    assert first.notes[0] == again.notes[0] == f"{copy}: the same as {clip}, so it is not counted twice."
 
 
 def test_a_cut_file_that_is_copied_again_replaces_its_own_results(clip, tmp_path):

@@ -3,13 +3,15 @@ import pytest
 import fishgauge
 from fish_sim import Ladder, write_video
 
+CLOCK = {"start": "2025-06-01 12:00", "time_zone": "UTC"}  # or a note would ask for them
+
 
 @pytest.mark.parametrize(("fps", "notes"), [(1, 1), (5, 0)])
 def test_footage_too_slow_to_follow_fish_is_named_on_every_run(tmp_path, fps, notes):
     clip = write_video(Ladder([], 4, size=(160, 120), fps=fps), tmp_path / "lapse.mp4")
 
     for _ in range(2):
-        result = fishgauge.count(clip, out=tmp_path / "out", upstream="left")
+        result = fishgauge.count(clip, out=tmp_path / "out", upstream="left", **CLOCK)
 
         assert sum("lapse.mp4: has only 1 frames a second" in note for note in result.notes) == notes
         assert len(result.notes) == notes
@@ -26,6 +28,6 @@ def test_footage_too_slow_to_follow_fish_is_named_on_every_run(tmp_path, fps, no
     ],
 )
 def test_settings_that_hide_passages_get_a_note(clip, tmp_path, settings, expected):
-    result = fishgauge.count(clip, out=tmp_path, **{"upstream": "left"} | settings)
+    result = fishgauge.count(clip, out=tmp_path, **{"upstream": "left"} | CLOCK | settings)
 
     assert [note.split(",")[0] for note in result.notes] == expected

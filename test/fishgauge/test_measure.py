@@ -15,10 +15,12 @@ import pytest
 from typer.testing import CliRunner
 
 from fish_calibration.rig_file import write_rig
+from fish_camera.stereo import reopen_stereo
 from fish_core.errors import FishgaugeError, SourceError
 from fish_core.sized import Glimpse
 from fish_pdm import alignment, mass
 from fish_pdm.fits import Failure, Fit
+from fish_runtime.store.pen_reader import read_pen
 from fish_sim.pen.presets import side_by_side_rig
 from fishgauge.cli import app
 from fishgauge.measuring import measure
@@ -331,3 +333,59 @@ t.run(starts={table!r})
     assert (killed.returncode, len(list((folder / "out/fits").iterdir()))) == (9, 5)
 
     assert run(starts=table).fish == run(starts=table, out="clean").fish
+
+
+def archive(folder, layout):
+    for take, day in (("", "mon"), ("2", "tue")):
+        for number, side in enumerate(("left", "right"), 1):
+            path = folder / layout.format(side=side, day=day, number=number)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(f"{side}{take}.mkv", path)
+
+
+@pytest.mark.parametrize(
+    ("layout", "inputs"),
+    [("{side}/{day}/cam{number}.mkv", ("left", "right")), ("all/{day}_{side}.mkv", ("all", None))],
+)
+def test_folders_of_recordings_are_paired_by_name_and_a_lone_one_is_named(folder, layout, inputs):
+    archive(folder, layout)
+    shutil.copy("left.mkv", f"{inputs[0]}/wed_left.mkv")
+
+    result = run(*inputs, threads=8)
+
+    assert (result.pen.n, result.recordings, result.report.is_file()) == (4, 2, True)
+    assert [line.split(":")[0] for line in result.problems] == [f"{inputs[0]}/wed_left.mkv"]
+    assert run(*inputs).fish == run(*inputs, out="one", threads=1).fish == result.fish
+    with read_pen(folder / "out") as store:
+        assert all(
+            reopen_stereo(store.setup(s.id)).fingerprint() == s.fingerprint for _, s in store.named_sources()
+        )
+
+
+def test_a_watch_measures_each_pair_once_both_have_come(folder, monkeypatch):
+    monkeypatch.setattr("fishgauge.rounds.POLL_S", 0)
+    (folder / "all").mkdir()
+    coming = iter(["left", "", "", "left2", "right", "", "", "right2", "", ""])
+
+    def record(doing, done_s, total_s):
+        if doing == "Watching" and (name := next(coming, None)) != "":
+            if name is None:
+                raise KeyboardInterrupt
+            shutil.copy(f"{name}.mkv", "all")
+
+    result = run("all", None, watch=True, settle_s=0, progress=record)
+
+    assert (result.pen.n, result.problems) == (4, [])
+
+
+def test_a_recount_takes_a_new_calibration_for_one_recording_but_new_settings_only_for_all(folder):
+    write_rig(replace(RIG, translation=1.01 * RIG.translation), "wider.yaml")
+    archive(folder, "all/{day}_{side}.mkv")
+    run("all", None, sampling="noon")
+
+    again = run(calibration="wider.yaml", recount=True)
+
+    assert "2 different calibrations" in " ".join(again.pen.cautions)
+    with pytest.raises(FishgaugeError, match=r"tue_left\.mkv cannot be found"):
+        run(max_range_m=3, recount=True)
+    assert [row["sampling"] for row in run("all", None, max_range_m=3, recount=True).fish] == ["noon"] * 4

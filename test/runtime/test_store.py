@@ -12,8 +12,10 @@ from batches import RUN, Recorded, work
 from fish_core.errors import StoreError
 from fish_runtime.store.pen_reader import read_pen
 from fish_runtime.store.reader import read_results
+from fish_runtime.store.schema import VERSION
 from fish_runtime.store.writer import write_results
 from footage import swim
+from scripted_pen import Crossing, Scripted, measure, pairs
 
 PICTURES = swim(40, (1, [(5, 8), (33, 120)]), (2, [(5, 8), (20, 40)]), (3, [(9, 30), (10, 30)]))
 
@@ -42,16 +44,20 @@ def test_the_record_is_durable_and_versioned(tmp_path):
 
 def test_a_newer_record_is_refused(tmp_path):
     work(tmp_path, [Recorded(PICTURES)])
-    sql(tmp_path, "PRAGMA user_version = 3")
+    sql(tmp_path, f"PRAGMA user_version = {VERSION + 1}")
 
     assert "newer fishgauge" in refusal(tmp_path)
+
+
+def restore(folder, name):
+    with closing(sqlite3.connect(folder / "results.db")) as db:
+        db.executescript(Path(__file__).with_name(f"{name}.sql").read_text())
 
 
 @pytest.fixture
 def format_1(tmp_path):
     """A record as the first release wrote it, and the tables that it gives."""
-    with closing(sqlite3.connect(tmp_path / "results.db")) as db:
-        db.executescript(Path(__file__).with_name("format_1.sql").read_text())
+    restore(tmp_path, "format_1")
     pictures = swim(40, (1, [(16, 58), (21, 70)]), (2, [(5, 8), (8, 40)]), (3, [(9, 30), (10, 30)]))
     return work(tmp_path / "fresh", [Recorded(pictures, "/footage/clip.mp4")])
 
@@ -81,6 +87,73 @@ def test_an_update_that_fails_leaves_the_first_format(tmp_path, format_1):
 
     assert sql(tmp_path, "PRAGMA user_version") == [(1,)]
     assert not sql(tmp_path, "SELECT 1 FROM sqlite_master WHERE name = 'models'")
+
+
+def ladder_as_released(folder):
+    fish = [
+        (1, [(37, 58), (42, 70)]),
+        (2, [(5, 8), (8, 40)]),
+        (3, [(9, 30), (10, 30)]),
+        (0, [(60, 70), (64, 56)]),
+    ]
+    pictures = swim(80, *fish)
+    pictures[70:75] = 0
+    work(folder, [Recorded(pictures, "/footage/clip.mp4")])
+
+
+def pen_as_released(folder):
+    shoal = [Crossing(2, 6, 0.6), Crossing(3, 6, None, 90), Crossing(38, 42, 0.7)]
+    given = {"depth_m": 6, "sampling": "noon", "timing_error": 0.003}
+    measure(folder, lambda _: Scripted(shoal), pairs(60), "/footage/left.mp4", {"depth_m": "6"}, **given)
+
+
+def as_read(folder):
+    with read_pen(folder) as store:
+        tracks = [(each.track.track_id, each.track.points.tobytes(), *each[1:]) for each in store.tracks(1)]
+        ladder = store.named_sources(), store.segments(1), store.effort(1), list(store.passages(1)), tracks
+        pen = (
+            list(store.fish(1)),
+            list(store.refused_fish(1)),
+            store.samplings(),
+            store.setup(1),
+            store.models(),
+        )
+        return store.totals(), ladder, repr(pen), store.watched_ns("noon")
+
+
+SECOND_FORMAT = pytest.mark.parametrize(
+    ("kind", "made_afresh", "totals"),
+    [("ladder", ladder_as_released, (1, 1, 1, 7.5e9, 0.5e9)), ("pen", pen_as_released, (0, 0, 1, 6e9, 0))],
+)
+
+
+@SECOND_FORMAT
+def test_a_second_format_record_is_read_whole_and_left_as_it_is(tmp_path, kind, made_afresh, totals):
+    restore(tmp_path, f"format_2_{kind}")
+    before = (tmp_path / "results.db").read_bytes()
+    made_afresh(tmp_path / "fresh")
+
+    assert as_read(tmp_path) == as_read(tmp_path / "fresh")
+    assert (as_read(tmp_path)[0], (tmp_path / "results.db").read_bytes()) == (totals, before)
+
+
+@SECOND_FORMAT
+def test_a_writer_brings_a_second_format_record_up_to_date_whole(tmp_path, kind, made_afresh, totals):
+    restore(tmp_path, f"format_2_{kind}")
+    names = [name for (name,) in sql(tmp_path, "SELECT name FROM sqlite_master WHERE type = 'table'")]
+    columns = {
+        name: sql(tmp_path, "SELECT group_concat(name) FROM pragma_table_info(?)", name)[0][0]
+        for name in names
+    }
+    before = {name: sql(tmp_path, f"SELECT * FROM {name}") for name in names if name != "outputs"}
+
+    for folder in (tmp_path, tmp_path / "fresh"):
+        made_afresh(folder)  # the same footage, which the record has already
+
+    assert {name: sql(tmp_path, f"SELECT {columns[name]} FROM {name}") for name in before} == before
+    layout = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    assert sql(tmp_path, layout) == sql(tmp_path / "fresh", layout)
+    assert (sql(tmp_path, "PRAGMA user_version"), as_read(tmp_path)[0]) == ([(VERSION,)], totals)
 
 
 @pytest.mark.parametrize("is_database", [True, False])
@@ -131,7 +204,7 @@ def test_points_written_with_other_fields_are_still_read(tmp_path):
 def test_the_tables_give_each_figure_in_its_unit_and_each_tracks_outcome(tmp_path):
     passages, tracks, _ = work(tmp_path, [Recorded(PICTURES)])
 
-    assert passages.splitlines()[1:] == ["clip.mp4,1,19,1.9,upstream,64.0,24.0,13.0,26.0,26.0,52.0,2.0"]
+    assert passages.splitlines()[1:] == ["clip.mp4,1,19,1.9,upstream,64.0,24.0,13.0,26.0,26.0,52.0,2.0,,,"]
     point = next(row for row in rows(tracks) if (row["track_id"], row["frame"]) == ("1", "19"))
     assert [point[name] for name in ("time_s", "x_px", "half_length_px", "vx_px_s")] == [
         "1.900",

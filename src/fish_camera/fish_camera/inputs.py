@@ -108,6 +108,20 @@ def open_frames(
             yield event
 
 
+def is_searched(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in _SYSTEM_FOLDERS
+
+
+def is_video_name(name: str) -> bool:
+    return _has_suffix(name, VIDEO_SUFFIXES)
+
+
+def _has_suffix(name: str, suffixes: frozenset[str]) -> bool:
+    return (
+        name[name.rfind(".") :].lower() in suffixes and not name.startswith(".") and not is_drawn_by_us(name)
+    )
+
+
 def _recording(path: Path, fps: float | None, topic: str | None) -> Source:
     if not is_bag_file(path.name) and not path.is_dir():
         return VideoFile(path, fps)
@@ -129,14 +143,12 @@ def _search(top: Path, fps: float | None, topic: str | None, found: Found) -> No
             folders.clear()
             continue
         visited.add(folder.resolve())
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _SYSTEM_FOLDERS)
+        folders[:] = sorted(filter(is_searched, folders))
         recordings += bags_in(folder, files)
         for file in files:
-            if file.startswith(".") or is_drawn_by_us(file):
-                continue
-            if (suffix := Path(file).suffix.lower()) in VIDEO_SUFFIXES:
+            if is_video_name(file):
                 recordings.append(folder / file)
-            elif suffix in IMAGE_SUFFIXES:
+            elif _has_suffix(file, IMAGE_SUFFIXES):
                 images.setdefault(folder, []).append(file)
 
     if recordings:

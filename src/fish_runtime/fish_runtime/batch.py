@@ -1,20 +1,17 @@
-"""Works recordings' segments on a pool of threads, and commits each as its turn comes."""
+"""Works blocks' segments on a pool of workers, and commits each as its turn comes."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import islice
 
 from fish_core.errors import SettingsError, SourceError
 from fish_core.frames import NS_PER_S
-from fish_core.results import Pipeline
-from fish_runtime.commits import commit_segment
-from fish_runtime.intake import Recording
-from fish_runtime.segments import Job, Segment, SegmentResult, work_segment
-from fish_runtime.store.writer import Writer
+from fish_runtime.archive.blocks import Block
+from fish_runtime.archive.stints import Stint, Worked
+from fish_runtime.workers import Workers
 
 REPORT_EVERY_S = 0.25
 MAX_DECODER_THREADS = 4  # each holds frames of its own
@@ -27,37 +24,49 @@ Progress = Callable[[str, float, float], None]
 
 @dataclass(eq=False)
 class _Task:
-    recording: Recording
-    segment: Segment
+    block: Block
+    stint: Stint
     reached_ns: int = 0
-    future: Future[SegmentResult] = field(init=False)
+    future: Future[Worked] = field(init=False)
 
 
-def _work_in(recording: Recording) -> int:
-    return recording.survey.frames * recording.survey.pixels
+def _pixels(block: Block) -> int:
+    return block.members[0].survey.pixels
+
+
+def _work_in(block: Block) -> int:
+    return sum(each.survey.frames for each in block.members) * _pixels(block)
 
 
 class Batch:
-    """Results do not depend on the number of threads, or on where an earlier run was stopped."""
+    """Results do not depend on the workers, or on where an earlier run was stopped."""
 
-    def __init__(self, job: Job, writer: Writer, threads: int, progress: Progress) -> None:
-        self.problems: list[str] = []  # those that the store does not keep, since another try may work
-        self._job, self._writer, self._threads, self._progress = job, writer, threads, progress
+    def __init__(
+        self,
+        stints_of: Callable[[Block], Sequence[Stint]],
+        commit: Callable[[Block, Worked], None],
+        workers: Workers,
+        progress: Progress,
+    ) -> None:
+        self._stints_of, self._commit, self._workers, self._progress = stints_of, commit, workers, progress
         self._stop = threading.Event()
-        self._failed: set[Recording] = set()
-        self._judges: Callable[[tuple[int, int]], Pipeline] = cache(lambda size: job.make_pipeline(size, 0))
+        self._failed: dict[Block, SourceError | SettingsError] = {}
         self._done_ns = self._total_ns = 0
 
-    def run(self, recordings: Sequence[Recording]) -> None:
+    def run(self, blocks: Sequence[Block]) -> dict[Block, SourceError | SettingsError]:
+        """It gives the blocks that failed. The store does not keep those, since another try may work."""
         # The most work first, so that no core is left with a long file at the end.
-        to_do = sorted((r for r in recordings if r.from_ns is not None), key=_work_in, reverse=True)
-        self._total_ns = sum(max(0, (r.survey.duration_ns or 0) - (r.from_ns or 0)) for r in to_do)
-        # Two cores on one large picture's decoder need far less memory than a decoder each.
-        self._run([r for r in to_do if r.survey.pixels > LARGE_PICTURE_PIXELS], (self._threads + 1) // 2)
-        self._run([r for r in to_do if r.survey.pixels <= LARGE_PICTURE_PIXELS], self._threads)
+        to_do, slots = sorted(blocks, key=_work_in, reverse=True), self._workers.slots
+        self._total_ns = sum(max(0, block.span_ns - (block.from_ns or 0)) for block in to_do)
+        if self._workers.is_local:
+            # Two cores on one large picture's decoder need far less memory than a decoder each.
+            self._run([each for each in to_do if _pixels(each) > LARGE_PICTURE_PIXELS], (slots + 1) // 2)
+            to_do = [each for each in to_do if _pixels(each) <= LARGE_PICTURE_PIXELS]
+        self._run(to_do, slots)
+        return self._failed
 
-    def _run(self, recordings: Sequence[Recording], workers: int) -> None:
-        tasks, active = self._tasks(recordings), deque[_Task]()
+    def _run(self, blocks: Sequence[Block], workers: int) -> None:
+        tasks, active = self._tasks(blocks), deque[_Task]()
         with ThreadPoolExecutor(workers) as pool:
             try:
                 while self._start_more(tasks, active, pool, workers):
@@ -76,50 +85,49 @@ class Batch:
                 self._stop.set()
                 raise
 
-    def _tasks(self, recordings: Sequence[Recording]) -> Iterator[_Task]:
-        for recording in recordings:
+    def _tasks(self, blocks: Sequence[Block]) -> Iterator[_Task]:
+        for block in blocks:
             try:
-                segments = self._job.segments(
-                    recording.source, recording.survey.duration_ns, recording.from_ns or 0
-                )
+                stints = self._stints_of(block)
             except SourceError as error:
-                self.problems.append(str(error))
+                self._failed[block] = error
                 continue
-            yield from (_Task(recording, segment) for segment in segments)
+            yield from (_Task(block, stint) for stint in stints)
 
     def _start_more(self, tasks: Iterator[_Task], active: deque[_Task], pool: Executor, workers: int) -> bool:
         fresh = list(islice(tasks, AHEAD_PER_WORKER * workers - len(active)))
         active.extend(fresh)
         for task in fresh:
-            decoders = min(MAX_DECODER_THREADS, -(-self._threads // min(workers, len(active))))
+            decoders = min(MAX_DECODER_THREADS, -(-self._workers.slots // min(workers, len(active))))
             task.future = pool.submit(self._work, task, decoders)
         return bool(active)
 
-    def _work(self, task: _Task, decoders: int) -> SegmentResult:
-        def on_progress(time_ns: int) -> None:
-            if self._stop.is_set() or task.recording in self._failed:
+    def _work(self, task: _Task, decoders: int) -> Worked:
+        def on_progress(done_ns: int) -> None:
+            if self._stop.is_set() or task.block in self._failed:
                 raise CancelledError
-            task.reached_ns = max(0, time_ns - task.segment.start_ns)
+            task.reached_ns = max(0, done_ns)
 
         on_progress(0)
-        return work_segment(self._job, task.recording.source, task.segment, decoders, on_progress)
+        worked = self._workers.do(task.stint, decoders, on_progress)
+        if stretches := worked.result.stretches:
+            on_progress(stretches[-1].last_ns - task.stint.segment.start_ns)
+        return worked
 
     @staticmethod
     def _ready(active: deque[_Task]) -> Iterator[_Task]:
-        """Those that are done, and that follow no unfinished segment of their recording."""
+        """Those that are done, and that follow no unfinished segment of their block."""
         waiting = set()
         for task in active:
-            if task.recording not in waiting and task.future.done():
+            if task.block not in waiting and task.future.done():
                 yield task
             else:
-                waiting.add(task.recording)
+                waiting.add(task.block)
 
     def _conclude(self, task: _Task) -> None:
-        if task.recording in self._failed:
+        if task.block in self._failed:
             return
         try:
-            commit_segment(self._writer, task.recording, task.future.result(), self._judges)
+            self._commit(task.block, task.future.result())
         except (SourceError, SettingsError) as error:
-            self._failed.add(task.recording)
-            path = task.recording.source.path
-            self.problems.append(str(error) if isinstance(error, SourceError) else f"{path}: {error}")
+            self._failed[task.block] = error

@@ -1,10 +1,13 @@
 """Compares the recordings given with those in the store, to find what is left to do."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S
@@ -12,19 +15,41 @@ from fish_core.sources import Source, Survey
 from fish_runtime.store.reader import Reader, StoredSource
 from fish_runtime.store.writer import storable
 
+if TYPE_CHECKING:
+    from fish_runtime.clocks import Clock
 
-@dataclass(eq=False)
+# From a file's stored path and stamp: its fingerprint and survey, if it is known and has not changed.
+Known = Callable[[str, str], tuple[str, Survey] | None]
+
+
+@dataclass(eq=False, slots=True)
 class Recording:
-    source: Source
+    opened: Source | None  # None if it is only known from the store
     fingerprint: str
     survey: Survey
+    stored_path: str
+    stamp: str | None = None  # tells an unchanged file without reading it; None if that is not worth storing
     stored: StoredSource | None = None
     from_ns: int | None = 0  # where work resumes; None if none is left
     replaces: StoredSource | None = None  # the same file, when it was shorter or damaged
+    block: str | None = None  # the key of the block that its stored results were made in
+    is_fixed: bool = False  # its results stand, whatever comes to abut it
+    clock: "Clock | None" = None
+    follows: bool = False  # it runs straight on from its camera's last recording
 
     @property
-    def stored_path(self) -> str:
-        return stored_path(self.source.path)
+    def source(self) -> Source:
+        assert self.opened
+        return self.opened
+
+    @property
+    def first_path(self) -> str:
+        """Its camera and its clock go by this, so that renaming it changes nothing."""
+        return self.stored.path if self.stored else self.stored_path
+
+    @property
+    def span_ns(self) -> int:
+        return self.survey.duration_ns or 0
 
 
 def stored_path(path: Path) -> str:
@@ -40,38 +65,55 @@ class Intake:
 
 
 @contextmanager
-def looking_at(sources: Sequence[Source]) -> Iterator[Iterator[Recording | SourceError]]:
-    """Starts at once on a thread of its own, so the caller can do something else meanwhile."""
+def looking_at(
+    sources: Sequence[Source], known: Known | None = None, reading: str = ""
+) -> Iterator[Iterator[Recording | SourceError]]:
+    """Starts at once on a thread of its own, so the caller can do something else meanwhile.
+
+    `reading` stands for the settings that a file's fingerprint and survey depend on.
+    """
     pool = ThreadPoolExecutor(1)
     try:
-        looked_at = pool.map(_look_at, sources)
+        chunks = (sources[start : start + 8] for start in range(0, len(sources), 8))
+        looked_at = pool.map(lambda chunk: list(map(partial(look_at, known, reading), chunk)), chunks)
         pool.shutdown(wait=False)  # its memory is free for the workers once it is done
-        yield looked_at
+        yield (each for chunk in looked_at for each in chunk)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _look_at(source: Source) -> Recording | SourceError:
+def look_at(known: Known | None, reading: str, source: Source) -> Recording | SourceError:
+    path, stamp = stored_path(source.path), _stamp(source.path, reading)
+    if known and stamp and (found := known(path, stamp)):
+        return Recording(source, *found, path)
     try:
-        return Recording(source, source.fingerprint(), source.survey())
+        return Recording(source, source.fingerprint(), source.survey(), path, stamp)
     except SourceError as error:
         return error
 
 
-def take_in(looked_at: Iterable[Recording | SourceError], store: Reader) -> Intake:
+def _stamp(path: Path, reading: str) -> str | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # Of these times, only the second shows that a file was swapped for one with the same date.
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {reading}"
+    return stamp if stat.S_ISREG(status.st_mode) else None
+
+
+def take_in(looked_at: Iterable[Recording | SourceError], store: Reader, recount: bool = False) -> Intake:
     intake, first_with = Intake(), dict[str, str]()
     for recording in looked_at:
         try:
             if isinstance(recording, SourceError):
                 raise recording
-            _compare(recording, store)
+            _compare(recording, store, recount)
         except SourceError as error:
             intake.problems.append(str(error))
             continue
         if recording.fingerprint not in first_with:
-            first_with[recording.fingerprint] = (
-                recording.stored.path if recording.stored else recording.stored_path
-            )
+            first_with[recording.fingerprint] = recording.first_path
             intake.recordings.append(recording)
         if (first := first_with[recording.fingerprint]) != recording.stored_path:
             intake.notes.append(f"{recording.source.path}: the same as {first}, so it is not counted twice.")
@@ -84,17 +126,18 @@ def has_grown(earlier: StoredSource, watched_until_ns: int, survey: Survey) -> b
     return not is_shorter and earlier.opening == survey.opening
 
 
-def _compare(recording: Recording, store: Reader) -> None:
+def _compare(recording: Recording, store: Reader, recount: bool) -> None:
     path, survey = recording.source.path, recording.survey
     if stored := store.source_with(recording.fingerprint):
-        if stored.assumed_fps != survey.assumed_fps:
-            raise SourceError(
-                f"{path}: was counted here with --fps {stored.assumed_fps}. "
-                "Give the same, or choose another --out folder."
-            )
-        recording.stored, recording.from_ns = stored, store.segments(stored.id)[-1].end_ns
+        remedy = "Give the same, or --recount, or choose another --out folder."
+        if not recount and stored.assumed_fps != survey.assumed_fps:
+            raise SourceError(f"{path}: was counted here with --fps {stored.assumed_fps}. {remedy}")
+        if not recount and store.detections_of(stored.id) != survey.detections:
+            raise SourceError(f"{path}: was counted here from other detections. {remedy}")
+        recording.stored, recording.from_ns = stored, store.resumes_at(stored.id)
     elif earlier := store.source_at(recording.stored_path):
-        if (watched := store.effort(earlier.id)) and not has_grown(earlier, watched[-1].end_ns, survey):
+        watched = store.effort(earlier.id)
+        if watched and not has_grown(earlier, watched[-1].end_ns, survey):
             raise SourceError(
                 f"{path}: is not the recording that was counted here under this name. "
                 "Rename it if it is new footage; otherwise choose another --out folder."

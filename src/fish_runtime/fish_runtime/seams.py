@@ -27,17 +27,19 @@ class Settled(NamedTuple):
 
     closed: list[Judged]
     open: list[Track]  # the next segment may add to these
+    arrivals: dict[int, Points]  # new tracks with no break since the start, and their points in the overlap
 
 
 def settle(result: SegmentResult, carried: Sequence[Track], free_id: int, judge: Judge) -> Settled:
     """`carried` are the tracks that the last segment left open; `free_id` is the first id not yet used."""
-    segment, settled = result.segment, Settled([], [])
+    segment, settled = result.segment, Settled([], [], {})
     unjoined = dict(enumerate(carried))
     for stretch in result.stretches:
         found = [judged for judged in stretch.tracks if len(_own(judged.track, segment))]
         found.sort(key=lambda judged: (judged.track.points["time_ns"][0], judged.track.track_id))
         arrives = stretch.first_ns < segment.start_ns
-        earlier = _match(carried, [judged.track for judged in found], segment.start_ns) if arrives else {}
+        before_seam = [track.points for track in carried] if arrives else []
+        earlier = _match(before_seam, [judged.track.points for judged in found], segment.start_ns)
         own = {place: _own(judged.track, segment) for place, judged in enumerate(found)}
         for place, old in earlier.items():
             free = {other: points for other, points in own.items() if other not in earlier}
@@ -52,6 +54,8 @@ def settle(result: SegmentResult, carried: Sequence[Track], free_id: int, judge:
                 before = unjoined.pop(earlier[place])
                 track, is_changed = Track(before.track_id, np.concatenate([before.points, points])), True
             else:
+                if stretch.first_ns <= segment.start_ns:
+                    settled.arrivals[free_id] = track.points[track.points["time_ns"] < segment.start_ns]
                 track, free_id = Track(free_id, points), free_id + 1
             is_late = segment.is_over_at(int(points["time_ns"][-1]) + segment.overlap_ns)
             if is_late and segment.is_over_at(stretch.last_ns):
@@ -68,14 +72,25 @@ def _own(track: Track, segment: Segment) -> Points:
     return track.points[np.searchsorted(times, segment.start_ns) : end]
 
 
-def _match(carried: Sequence[Track], found: Sequence[Track], seam_ns: int) -> dict[int, int]:
+def onward(carried: Sequence[Points], found: Sequence[Points], seam_ns: int) -> dict[int, int]:
+    """As `_match`, but a holding fish goes on as the track that leaves its spot, not as a glimpse of it."""
+    pairs = _match(carried, found, seam_ns)
+    own = [points[points["time_ns"] >= seam_ns] for points in found]
+    for place, old in list(pairs.items()):
+        free = {other: points for other, points in enumerate(own) if other not in pairs}
+        if (rest := _departure(carried[old], own[place], free, seam_ns)) is not None:
+            pairs[rest] = pairs.pop(place)
+    return pairs
+
+
+def _match(carried: Sequence[Points], found: Sequence[Points], seam_ns: int) -> dict[int, int]:
     """For each of `found` that goes on from one of `carried`, by position, which one."""
     ranked = [
         (rank, new, old)
         for old, before in enumerate(carried)
         for new, after in enumerate(found)
         for test in (_together, _resumed)
-        if (rank := test(before.points, after.points, seam_ns))
+        if (rank := test(before, after, seam_ns))
     ]
     pairs: dict[int, int] = {}
     for _, new, old in sorted(ranked):

@@ -1,8 +1,9 @@
 """A recording is worked in fixed segments, each of which depends on the footage and settings alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from fish_core.frames import NS_PER_S, Event, Frame
 from fish_core.results import Step
@@ -21,6 +22,10 @@ class Segment:
     start_ns: int
     end_ns: int | None  # None for the last, which runs to the end
     overlap_ns: int
+
+    @property
+    def warm_up_from_ns(self) -> int:
+        return max(0, self.start_ns - self.overlap_ns)
 
     def is_over_at(self, time_ns: int) -> bool:
         return self.end_ns is not None and time_ns >= self.end_ns
@@ -76,35 +81,47 @@ class SegmentResult:
     problem: str | None = None
 
 
+class Timed(Protocol):
+    """A `Source`, or several that are joined."""
+
+    def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]: ...
+
+
 class SegmentRun:
     """Works one segment. `result` is complete once `steps` is exhausted."""
 
-    def __init__(self, job: Job, source: Source, segment: Segment, threads: int = 1) -> None:
-        self.result = SegmentResult(segment)
-        self._source, self._threads = source, threads
+    def __init__(self, job: Job, source: Timed, segment: Segment, threads: int = 1) -> None:
+        self.result, self.threads = SegmentResult(segment), threads
+        self._source, self._is_fresh = source, True
         self._runner = Runner[Frame, Step](lambda frame: job.make_pipeline(frame.size, segment.start_ns))
 
     def steps(self) -> Iterator[Step]:
         """Those of the overlap too."""
-        result, segment = self.result, self.result.segment
-        is_fresh = True
-        for event in self._events():
+        yield from self.read(self.result.segment.warm_up_from_ns)
+        yield from self.finish()
+
+    def read(self, from_ns: int) -> Iterator[Step]:
+        """As far as the footage or the segment goes. If the footage then grows, call it again from there."""
+        result = self.result
+        for event in self._events(from_ns):
             if isinstance(event, Frame):
-                if is_fresh:
+                if self._is_fresh:
                     result.stretches.append(Stretch(event.time_ns, event.time_ns))
                     result.picture_size = event.size
                 result.stretches[-1].last_ns = event.time_ns
-                result.frames += segment.holds(event.time_ns)
-            is_fresh = not isinstance(event, Frame)
+                result.frames += result.segment.holds(event.time_ns)
+            self._is_fresh = not isinstance(event, Frame)
             yield from self._noted(self._runner.push(event))
-        yield from self._noted(self._runner.finish())
-        result.effort += segment.own(self._runner.effort.take())
 
-    def _events(self) -> Iterator[Event]:
+    def finish(self) -> list[Step]:
+        steps = self._noted(self._runner.finish())
+        self.result.effort += self.result.segment.own(self._runner.effort.take())
+        return steps
+
+    def _events(self, from_ns: int) -> Iterator[Event]:
         """Up to the first frame past the end, which shows whether the footage runs on unbroken."""
         result, segment = self.result, self.result.segment
-        from_ns = max(0, segment.start_ns - segment.overlap_ns)
-        with closing(self._source.events(from_ns, self._threads)) as events:
+        with closing(self._source.events(from_ns, self.threads)) as events:
             for event in events:
                 if isinstance(event, Fault):
                     if segment.holds(event.time_ns):
@@ -123,15 +140,3 @@ class SegmentRun:
             if step.ended:
                 self.result.stretches[-1].tracks += ended_in(step)
         return steps
-
-
-def work_segment(
-    job: Job, source: Source, segment: Segment, threads: int, on_progress: Callable[[int], None]
-) -> SegmentResult:
-    """`on_progress` hears each Step's time, and may raise to stop the work."""
-    run = SegmentRun(job, source, segment, threads)
-    for step in run.steps():
-        on_progress(step.time_ns)
-    if run.result.problem and threads > 1:  # what a threaded decoder makes of damage depends on timing
-        return work_segment(job, source, segment, 1, on_progress)
-    return run.result

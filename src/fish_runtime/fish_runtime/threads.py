@@ -3,9 +3,17 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import cv2
 from threadpoolctl import threadpool_limits
+
+
+@cache
+def hold_to_one_thread() -> None:
+    """For good, in a cluster's worker, whose own threads are its budget."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
 
 
 @contextmanager

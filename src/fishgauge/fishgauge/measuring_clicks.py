@@ -8,7 +8,7 @@ import cv2
 
 from fish_calibration.rig import Rig
 from fish_camera.stereo import StereoEvent
-from fish_core.errors import SettingsError
+from fish_core.errors import SettingsError, SourceError
 from fish_core.frames import NS_PER_S, Frame
 from fish_core.pairs import Pair
 from fish_core.sources import Fault
@@ -25,7 +25,7 @@ from fish_runtime.pen.trails import seen_once
 from fish_runtime.segments import Segment
 from fish_runtime.store.pen_writer import PenWriter
 from fishgauge.measure_options import MeasureOptions
-from fishgauge.measuring_footage import Footage
+from fishgauge.measuring_footage import Crew, Footage
 
 FITS_FOLDER = "fits"
 MOST_FRAMES_APART = 0.85  # so that a click is at most one frame from the picture that is fitted
@@ -41,7 +41,15 @@ class ClickedWork:
         self._starts, self._offset_ms, settings = starts, options.stereo.offset_ms, options.size
         self._sizer = ClickSizer(rig, FITTERS.load(settings.method)(rig, shape, settings), shape, mass)
 
-    def do(self, footage: Footage, writer: PenWriter) -> None:
+    def do(self, footages: Sequence[Footage], writer: PenWriter, crew: Crew) -> list[str]:
+        try:
+            for footage in footages:
+                self._do(footage, writer)
+        except SourceError as error:
+            return [str(error)]
+        return []
+
+    def _do(self, footage: Footage, writer: PenWriter) -> None:
         _check_offset(footage, self._offset_ms)
         recording, result = footage.recording, PenResult(Segment(0, None, 0))
         done = writer.track_ids(recording.stored.id) if recording.stored else set()

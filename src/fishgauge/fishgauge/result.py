@@ -18,11 +18,13 @@ class Summary:
     upstream: int
     downstream: int
     set_aside: int
+    doubtful: int  # of the passages
     watched_s: float  # usable time only
     unusable_s: float
     problems: list[str]  # one line for each input that was not counted in full
     notes: list[str]
     videos: list[Path]
+    report: Path | None  # None if a note says that it could not be written
 
     @property
     def net(self) -> int:
@@ -44,6 +46,7 @@ class Measured:
     problems: list[str]  # if there are any, the footage was not measured in full
     notes: list[str]
     videos: list[Path]
+    report: Path | None
 
 
 @dataclass(frozen=True)

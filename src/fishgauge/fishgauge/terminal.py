@@ -1,5 +1,6 @@
 """What the commands show. Progress and messages go to standard error, the summary to standard output."""
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -41,17 +42,21 @@ def progress() -> Iterator[Callable[[str, float, float], None]]:
     with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda doing, done_s, total_s: bar.update(
-            task, description=doing, completed=done_s, total=total_s
+            task, description=doing, completed=done_s, total=total_s or None
         )
 
 
 @contextmanager
 def resumable() -> Iterator[None]:
+    """A service manager's SIGTERM stops the work as Ctrl-C does."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
         warn("Stopped. What was finished is saved; run the same command to do the rest.")
         raise typer.Exit(INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 class _Log:
@@ -64,13 +69,16 @@ class _Log:
             warn(f"{doing}: {done_s / total_s:.0%} of {clock(total_s)}")
 
 
-def summarise(result: "Summary") -> None:
-    _tell(result.notes, result.problems)
+def summarise(result: "Summary", tell: Callable[[str], None] = warn) -> None:
+    _tell(result.notes, result.problems, tell)
     earlier = result.recordings - result.counted_now
     rows = {
         "Upstream": result.upstream,
         "Downstream": result.downstream,
         "Net upstream": result.net,
+        "Doubtful": f"{result.doubtful} of these: look at them with `fishgauge review`"
+        if result.doubtful
+        else 0,
         "Set aside": result.set_aside,
         "Time watched": clock(result.watched_s),
         "Time unusable": clock(result.unusable_s),
@@ -80,6 +88,8 @@ def summarise(result: "Summary") -> None:
         else 0,
         "Results": result.out,
     }
+    if result.report:
+        rows["Report"] = result.report.resolve()
     if result.videos:
         rows["Videos"] = result.videos[0].name + (
             f" and {len(result.videos) - 1} more" if result.videos[1:] else ""
@@ -88,23 +98,24 @@ def summarise(result: "Summary") -> None:
         say(f"{label:<15}{value}")
 
 
-def summarise_pen(result: "Measured") -> None:
+def summarise_pen(result: "Measured", tell: Callable[[str], None] = warn) -> None:
     from fish_report.pen_text import summary_rows
 
-    _tell([*result.notes, *result.pen.cautions], result.problems)
+    _tell([*result.notes, *result.pen.cautions], result.problems, tell)
     rows = [*summary_rows(result.pen), ("Recordings", str(result.recordings))]
     if result.problems:
         rows.append(("Problems", f"{len(result.problems)} (see above): the results are incomplete"))
     for label, text in [
         *rows,
         ("Results", str(result.out)),
+        *([("Report", str(result.report.resolve()))] if result.report else []),
         *(("Video", each.name) for each in result.videos),
     ]:
         say(f"{label:<15}{text}")
 
 
-def _tell(notes: Iterable[str], problems: Iterable[str]) -> None:
+def _tell(notes: Iterable[str], problems: Iterable[str], tell: Callable[[str], None]) -> None:
     for note in notes:
-        warn(f"Note: {note}")
+        tell(f"Note: {note}")
     for problem in problems:
-        warn(f"Problem: {problem}")
+        tell(f"Problem: {problem}")

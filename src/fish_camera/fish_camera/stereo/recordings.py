@@ -40,6 +40,10 @@ class Recordings:
         self.clocks = (RightClock(), replace(stated, offset_ns=stated.offset_ns + (start_ns or 0)))
         self._pairer, self._reached = self._new_pairer(), list[Side]()
 
+    def __reduce__(self) -> tuple[type["Recordings"], tuple[object, ...]]:
+        """A copy starts with nothing read."""
+        return Recordings, (self.sides, self.settings, self._start_ns, self.warnings)
+
     @property
     def paths(self) -> tuple[Path, Path]:
         return self.sides[0].path, self.sides[1].path

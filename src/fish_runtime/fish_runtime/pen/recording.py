@@ -1,8 +1,7 @@
 """One stereo recording's place in a pen's store: what is left to do, and the commits that do it."""
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,12 @@ from fish_core.errors import StoreError
 from fish_core.sized import SizedFish
 from fish_core.sources import Survey
 from fish_runtime.intake import has_grown, stored_path
-from fish_runtime.pen.job import Chances, PenJob, store_fish
+from fish_runtime.pen.job import Chances, store_fish
 from fish_runtime.pen.segments import (
     OVERLAP_NS,
     SEGMENT_NS,
     PenResult,
-    StereoEvent,
     not_yet_stored,
-    size_segment,
 )
 from fish_runtime.pen.trails import Followed, numbered
 from fish_runtime.segments import Segment
@@ -26,6 +23,8 @@ from fish_runtime.store.pen_rows import Circumstances, finite
 from fish_runtime.store.pen_writer import PenWriter
 from fish_runtime.store.reader import StoredSegment
 from fish_runtime.store.writer import changes
+
+_OF_THE_SAMPLING = ("depth_m", "sampling")
 
 
 class PenRecording:
@@ -35,13 +34,18 @@ class PenRecording:
     """
 
     def __init__(
-        self, writer: PenWriter, path: Path, fingerprint: str, survey: Survey, setup: Mapping[str, Any]
+        self,
+        writer: PenWriter,
+        path: Path,
+        fingerprint: str,
+        survey: Survey,
+        setup: Mapping[str, Any],
+        recount: bool = False,
     ) -> None:
-        self.circumstances = Circumstances()
         self.drift_error = 0.0  # relative, in length, of a calibration that the footage shows to have drifted
         self.cautions: dict[str, str] = {}  # stored with the next commit
         self.path, self.stored, self.replaces = stored_path(path), writer.source_with(fingerprint), None
-        self._writer, self._fingerprint, self.survey, self._setup = writer, fingerprint, survey, setup
+        self._writer, self.fingerprint, self.survey, self.setup = writer, fingerprint, survey, dict(setup)
         if self.stored is None and (earlier := writer.source_at(self.path)):
             watched_ns = max((each.end_ns for each in writer.effort(earlier.id)), default=0)
             measured = sum(each.frames for each in writer.segments(earlier.id))
@@ -51,45 +55,50 @@ class PenRecording:
                     "Rename it if it is new; otherwise choose another --out folder."
                 )
             self.replaces = earlier
-        if (known := self.stored or self.replaces) and (changed := changes(writer.setup(known.id), setup)):
-            raise StoreError(
-                f"{path}: was measured in {writer.folder} with {changed}. "
-                "Give the same, or choose another --out folder."
-            )
+        if known := self.stored or self.replaces:
+            before = writer.setup(known.id)
+            if recount or not writer.has_results(known.id):
+                self.setup |= {name: setup.get(name) or before.get(name) for name in _OF_THE_SAMPLING}
+            elif changed := changes(before, setup):
+                raise StoreError(
+                    f"{path}: was measured in {writer.folder} with {changed}. "
+                    "Give the same, or --recount, or choose another --out folder."
+                )
+        depth_m = self.setup.get("depth_m")
+        self.circumstances = Circumstances(
+            None if depth_m is None else float(depth_m), self.setup.get("sampling")
+        )
 
     @property
     def label(self) -> str:
         """For files about it. Many recordings are named left.mp4."""
-        return f"{Path(self.stored.path if self.stored else self.path).stem[:100]}-{self._fingerprint[:6]}"
+        return f"{Path(self.stored.path if self.stored else self.path).stem[:100]}-{self.fingerprint[:6]}"
 
     @property
     def from_ns(self) -> int | None:
         """Where work resumes; None if none is left."""
-        segments = self._writer.segments(self.stored.id) if self.stored else []
-        return segments[-1].end_ns if segments else 0
+        return self._writer.resumes_at(self.stored.id) if self.stored else 0
 
-    def size(
-        self,
-        job: PenJob,
-        events_from: Callable[[int], Generator[StereoEvent, None, None]],
-        stills: bool,
-        segment_ns: int = SEGMENT_NS,
-        overlap_ns: int = OVERLAP_NS,
-    ) -> None:
-        """Do what is left, a segment at a time. The results do not depend on where a run was stopped."""
-        while (start_ns := self.from_ns) is not None:
-            segment = Segment(start_ns, start_ns + segment_ns, 0 if stills else overlap_ns)
-            with closing(events_from(max(0, start_ns - segment.overlap_ns))) as events:
-                result = size_segment(job, events, segment, stills)
-            ended, first_id = result.ended, 1
-            if self.stored:
-                overlap = list(self._writer.tracks(self.stored.id, from_ns=start_ns - segment.overlap_ns))
-                ended, first_id = not_yet_stored(ended, overlap), self._writer.next_track_id(self.stored.id)
-            ended = [
-                each._replace(verdict=numbered(each.verdict, n)) for n, each in enumerate(ended, first_id)
-            ]
-            self.cautions |= result.troubles
-            self.commit(ended, result, job.chances)
+    def segments(
+        self, stills: bool, segment_ns: int = SEGMENT_NS, overlap_ns: int = OVERLAP_NS
+    ) -> Iterator[Segment]:
+        """Those that its claimed length leaves to do, for as long as the results that come in bear it out."""
+        if (first_ns := self.from_ns) is None:
+            return
+        for start_ns in range(first_ns, max(first_ns + 1, self.survey.duration_ns or 0), segment_ns):
+            if (from_ns := self.from_ns) is None or from_ns > start_ns or (from_ns - first_ns) % segment_ns:
+                return
+            yield Segment(start_ns, start_ns + segment_ns, 0 if stills else overlap_ns)
+
+    def add(self, result: PenResult, chances: Chances | None) -> None:
+        """The segment that starts at `from_ns`. The results do not depend on where a run was stopped."""
+        ended, first_id, segment = result.ended, 1, result.segment
+        if self.stored:
+            overlap = list(self._writer.tracks(self.stored.id, from_ns=segment.start_ns - segment.overlap_ns))
+            ended, first_id = not_yet_stored(ended, overlap), self._writer.next_track_id(self.stored.id)
+        ended = [each._replace(verdict=numbered(each.verdict, n)) for n, each in enumerate(ended, first_id)]
+        self.cautions |= result.troubles
+        self.commit(ended, result, chances)
 
     def commit(
         self,
@@ -104,10 +113,10 @@ class PenRecording:
             if stored is None:
                 if self.replaces:
                     writer.remove_source(self.replaces.id)
-                stored = writer.add_recording(self._fingerprint, self.path, self.survey)
-                writer.add_setup(stored.id, self._setup)
-                if sampling:
-                    writer.add_sampling(sampling, is_open=False)
+                stored = writer.add_recording(self.fingerprint, self.path, self.survey)
+            writer.add_setup(stored.id, self.setup)
+            if sampling and not writer.has_results(stored.id):
+                writer.add_sampling(sampling, is_open=False)
             fish = [(self._with_drift(each), circumstances or self.circumstances) for each in ended]
             store_fish(writer, stored.id, fish, chances)
             writer.add_cautions(stored.id, self.cautions)
@@ -125,3 +134,11 @@ class PenRecording:
             return followed
         error = math.hypot(self.drift_error, finite(fish.calibration_error) or 0)
         return followed._replace(verdict=replace(fish, calibration_error=error))
+
+
+def start_again(writer: PenWriter, recordings: Sequence[PenRecording]) -> None:
+    """Clear the machine's results of those that are stored."""
+    ids = [known.id for each in recordings if (known := each.stored or each.replaces)]
+    with writer.recounting(ids):
+        for source_id in ids:
+            writer.remove_results(source_id)

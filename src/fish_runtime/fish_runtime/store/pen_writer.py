@@ -64,7 +64,7 @@ class PenWriter(Writer, PenReader):
         self._insert(into, (name, is_open))
 
     def add_setup(self, source_id: int, setup: Mapping[str, Any]) -> None:
-        self._insert("setups VALUES (?, ?)", (source_id, json.dumps(dict(setup))))
+        self._db.execute("REPLACE INTO setups VALUES (?, ?)", (source_id, json.dumps(dict(setup))))
 
     def add_cautions(self, source_id: int, cautions: Mapping[str, str]) -> None:
         """The latest message stands for each name."""

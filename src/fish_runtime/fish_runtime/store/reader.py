@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_core.results import Passage
-from fish_core.tracks import POINT, Track
+from fish_core.results import DOUBTFUL, Passage
+from fish_core.tracks import LABELLED_POINT, POINT, Track
 from fish_core.wording import natural_order
 from fish_runtime.effort import Interval, watched_ns
 from fish_runtime.store.schema import connect
@@ -42,7 +42,7 @@ class StoredSegment(NamedTuple):
 
 class StoredTrack(NamedTuple):
     track: Track
-    outcome: str  # upstream, downstream, no_passage, sized, set_aside or unfinished
+    outcome: str  # upstream, downstream, no_passage, sized, set_aside, joined or unfinished
     reason: str | None  # why it was set aside
 
 
@@ -84,6 +84,37 @@ class Reader:
         )
         return [StoredSegment(*row) for row in self._db.execute(query, [source_id])]
 
+    def resumes_at(self, source_id: int) -> int | None:
+        """Where work on a recording goes on; None if none is left."""
+        segments = self.segments(source_id)
+        return segments[-1].end_ns if segments else 0
+
+    def has_results(self, source_id: int) -> bool:
+        return bool(self.segments(source_id)) or self.next_track_id(source_id) > 1
+
+    def unfinished(self) -> list[StoredSource]:
+        """The recordings that a run was stopped in, or has yet to count again."""
+        finished = "SELECT source_id FROM segments WHERE end_ns IS NULL"
+        rows = self._db.execute(f"{_SOURCES} WHERE opening IS NOT NULL AND id NOT IN ({finished})")
+        return [StoredSource(*row) for row in rows]
+
+    def detections_of(self, source_id: int) -> str | None:
+        row = self._db.execute(
+            "SELECT digest FROM source_detections WHERE source_id = ?", [source_id]
+        ).fetchone()
+        return row[0] if row else None
+
+    def doubtful(self) -> int:
+        """How many passages the machine was unsure of."""
+        return int(
+            self._db.execute("SELECT count(*) FROM passages WHERE confidence < ?", [DOUBTFUL]).fetchone()[0]
+        )
+
+    def made_by(self) -> set[str]:
+        """The versions of fishgauge whose results are here."""
+        rows = self._db.execute("SELECT versions FROM runs WHERE id IN (SELECT run_id FROM segments)")
+        return {json.loads(versions).get("fishgauge", "") for (versions,) in rows}
+
     def effort(self, source_id: int) -> list[Interval]:
         """In order and apart: time that was seen twice, as in a looped replay, is given once."""
         query = "SELECT start_ns, end_ns, usable FROM effort WHERE source_id = ? ORDER BY start_ns"
@@ -102,16 +133,19 @@ class Reader:
         """In the order of their first points. Those that ended before `from_ns` are left out."""
         query = f"""
             SELECT track_id, points, point_format, is_open, reason,
-                coalesce(direction, CASE WHEN fish.track_id IS NOT NULL THEN 'sized' END)
+                coalesce(direction, CASE WHEN fish.track_id IS NOT NULL THEN 'sized' END),
+                EXISTS (SELECT 1 FROM track_joins AS j WHERE (j.source_id, j.track_id) = (:id, tracks.track_id)
+                    OR (next_source_id, next_track_id) = (:id, tracks.track_id))
             FROM tracks JOIN runs ON runs.id = run_id
             LEFT JOIN passages USING (source_id, track_id) LEFT JOIN refusals USING (source_id, track_id)
             LEFT JOIN fish USING (source_id, track_id)
             WHERE source_id = :id {"AND is_open" * only_open} {"AND end_ns >= :from_ns" * bool(from_ns)}
             ORDER BY start_ns, track_id"""
         rows = self._db.execute(query, {"id": source_id, "from_ns": from_ns})
-        for track_id, points, point_format, is_open, reason, result in rows:
-            outcome = "unfinished" if is_open else result or ("no_passage" if reason is None else "set_aside")
-            yield StoredTrack(Track(track_id, _points(points, point_format)), outcome, reason)
+        for track_id, points, point_format, is_open, reason, result, is_joined in rows:
+            otherwise = "set_aside" if reason is not None else "joined" if is_joined else "no_passage"
+            outcome = "unfinished" if is_open else result or otherwise
+            yield StoredTrack(Track(track_id, unpacked_points(points, point_format)), outcome, reason)
 
     def next_track_id(self, source_id: int) -> int:
         query = "SELECT coalesce(max(track_id), 0) + 1 FROM tracks WHERE source_id = ?"
@@ -148,12 +182,13 @@ def _dtype(point_format: str) -> np.dtype[np.void]:
     return np.dtype([tuple(column) for column in json.loads(point_format)])
 
 
-def _points(blob: bytes, point_format: str) -> NDArray[np.void]:
-    """As today's `POINT`. A field that the writer did not have is NaN."""
+def unpacked_points(blob: bytes, point_format: str) -> NDArray[np.void]:
+    """As today's `POINT` or `LABELLED_POINT`. A field that the writer did not have is NaN."""
     stored = np.frombuffer(blob, _dtype(point_format))
-    if stored.dtype == POINT:
+    wanted = LABELLED_POINT if "label" in (stored.dtype.names or ()) else POINT
+    if stored.dtype == wanted:
         return stored
-    points = np.empty(len(stored), POINT)
-    for name in POINT.names or ():
+    points = np.empty(len(stored), wanted)
+    for name in wanted.names or ():
         points[name] = stored[name] if name in (stored.dtype.names or ()) else np.nan
     return points

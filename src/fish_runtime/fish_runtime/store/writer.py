@@ -3,9 +3,9 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,8 @@ class Run:
     versions: Mapping[str, str]
     site: str | None = None
     point_format: np.dtype[np.void] = POINT
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # stand for what an earlier run did not have
+    recount: bool = False  # other settings may be taken up, by `Writer.recounting`
 
 
 class Writer(Reader):
@@ -39,6 +41,7 @@ class Writer(Reader):
         super().__init__(db)
         self.folder = folder
         self._run = run
+        self._changed = ""
         with explained(folder / FILE_NAME):
             self._site = self._agree_with_earlier_runs()
         self._started_ns = time.time_ns()
@@ -55,6 +58,29 @@ class Writer(Reader):
         except BaseException:
             self._ids = ids
             raise
+
+    @contextmanager
+    def recounting(self, source_ids: Collection[int]) -> Iterator[None]:
+        """A transaction in which to remove these sources' results. New settings need it to be all of them."""
+        given = set(source_ids)
+        left = (
+            [each.path for _, each in self.named_sources() if each.id not in given] if self._changed else []
+        )
+        if left:
+            others = f" and {len(left) - 1} more" * bool(left[1:])
+            raise StoreError(
+                f"{self.folder}: holds results made with {self._changed}, so all must be done again, but "
+                f"{left[0]}{others} cannot be found among the inputs. Give all, or choose another --out folder."
+            )
+        with self.transaction():
+            yield
+            if self._changed:
+                self._site_and_run()
+
+    def remove_results(self, source_id: int) -> None:
+        """The machine's. The source stays, and with it its clock and its reviews."""
+        for table in ("tracks", "arrivals", "segments", "effort", "sampled", "cautions"):
+            self._db.execute(f"DELETE FROM {table} WHERE source_id = ?", [source_id])
 
     def add_recording(self, fingerprint: str, path: str, survey: Survey) -> StoredSource:
         source = self._add_source(fingerprint, path, survey.opening, survey.assumed_fps)
@@ -100,18 +126,21 @@ class Writer(Reader):
         times, key = track.points["time_ns"], (source_id, track.track_id)
         row = (*key, self._site_and_run()[1], int(times[0]), int(times[-1]), is_open, track.points.tobytes())
         self._insert("tracks VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        if isinstance(verdict, Passage):
-            self._add_crossing("passages", *key, verdict)
-        elif verdict:
-            self._insert("refusals VALUES (?, ?, ?)", (*key, verdict.reason))
-            if verdict.crossing:
-                self._add_crossing("refused_crossings", *key, verdict.crossing)
+        self._add_verdict(*key, verdict)
 
     def remove_open_tracks(self, source_id: int) -> None:
         self._db.execute("DELETE FROM tracks WHERE source_id = ? AND is_open", [source_id])
 
     def add_output(self, name: str, fingerprint: str) -> None:
         self._db.execute("REPLACE INTO outputs VALUES (?, ?)", (name, fingerprint))
+
+    def _add_verdict(self, source_id: int, track_id: int, verdict: Passage | Refusal | None) -> None:
+        if isinstance(verdict, Passage):
+            self._add_crossing("passages", source_id, track_id, verdict)
+        elif verdict:
+            self._insert("refusals VALUES (?, ?, ?)", (source_id, track_id, verdict.reason))
+            if verdict.crossing:
+                self._add_crossing("refused_crossings", source_id, track_id, verdict.crossing)
 
     def _add_crossing(self, table: str, source_id: int, track_id: int, crossing: Passage) -> None:
         values = astuple(replace(crossing, track_id=track_id))
@@ -146,12 +175,13 @@ class Writer(Reader):
             raise StoreError(
                 f"{self.folder}: holds {_WHOSE.get(row[1], row[1])}. Choose another --out folder."
             )
-        if changed := changes(
-            {"site": row[0], **json.loads(row[2])}, {"site": run.site or row[0], **run.settings}
-        ):
+        renamed = changes({"site": row[0]}, {"site": run.site or row[0]})
+        self._changed = changes({**run.defaults, **json.loads(row[2])}, run.settings)
+        if renamed or (self._changed and not run.recount):
+            recount = "" if renamed else "--recount to do them all again, "
             raise StoreError(
-                f"{self.folder}: holds results made with {changed}. "
-                "Use the same settings to add to them, or choose another --out folder."
+                f"{self.folder}: holds results made with {renamed or self._changed}. "
+                f"Use the same settings to add to them, {recount}or choose another --out folder."
             )
         return str(row[0])
 

@@ -1,5 +1,6 @@
 """`fishgauge count`."""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ import typer
 
 import fishgauge
 from fishgauge import terminal
+from fishgauge.commands.archives import Recount, Watch
 from fishgauge.flags import parse_flags, with_flags
 from fishgauge.options import COUNT_SETTINGS, gather
 
@@ -32,6 +34,8 @@ def count(
     preview: Annotated[
         bool, typer.Option("--preview", help="Only draw roi, masks, line and upstream arrow on one frame.")
     ] = False,
+    watch: Watch = False,
+    recount: Recount = False,
     **flags: Any,
 ) -> None:
     """Count the fish that pass up and down in recordings.
@@ -44,9 +48,12 @@ def count(
         terminal.say(f"Wrote {path}. Nothing was counted.")
         return
     chosen, how = gather(config, settings)
+    tell = cache(terminal.warn)  # each line once
     with terminal.resumable(), terminal.progress() as progress:
         from fishgauge.counting import count_into
+        from fishgauge.rounds import Asked
 
-        result = count_into(out, inputs, chosen, how, video, show_likelihood, progress)
-    terminal.summarise(result)
+        asked = Asked(video, show_likelihood, watch, recount, progress, tell)
+        result = count_into(out, inputs, chosen, how, asked)
+    terminal.summarise(result, tell)
     raise typer.Exit(terminal.INCOMPLETE if result.problems else 0)

@@ -1,11 +1,13 @@
 """fishgauge measure"""
 
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fishgauge import terminal
+from fishgauge.commands.archives import Recount, Watch
 from fishgauge.flags import parse_flags, with_flags
 from fishgauge.measure_options import MEASURE_SETTINGS, measure_options
 
@@ -18,7 +20,8 @@ def measure(
     left: Annotated[
         str,
         typer.Argument(
-            metavar="LEFT", help="The left camera's video, bag, image, or folder or pattern of images."
+            metavar="LEFT",
+            help="The left camera's video, bag or image, a folder of those, or a pattern of images.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for this pen's results.")],
@@ -38,6 +41,8 @@ def measure(
     video: Annotated[
         bool, typer.Option("--video", help="Also write the footage with its fish drawn on.")
     ] = False,
+    watch: Watch = False,
+    recount: Recount = False,
     **flags: Any,
 ) -> None:
     """Size and weigh the fish in stereo footage, and give the pen's mean weight.
@@ -45,9 +50,12 @@ def measure(
     Running it again finishes what is left, and counts nothing twice. Other footage is added to the pen.
     """
     options = measure_options(config, parse_flags(flags, MEASURE_SETTINGS))
+    tell = cache(terminal.warn)  # each line once
     with terminal.resumable(), terminal.progress() as progress:
         from fishgauge.measuring import measure_into
+        from fishgauge.rounds import Asked
 
-        result = measure_into(out, left, right, starts, options, video, progress)
-    terminal.summarise_pen(result)
+        asked = Asked(video, watch=watch, recount=recount, progress=progress, tell=tell)
+        result = measure_into(out, left, right, starts, options, asked)
+    terminal.summarise_pen(result, tell)
     raise typer.Exit(terminal.INCOMPLETE if result.problems else 0)

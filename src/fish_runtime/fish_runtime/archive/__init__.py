@@ -1,0 +1,1 @@
+"""Many recordings as cameras' timelines, worked in blocks on threads or on a cluster."""

@@ -1,0 +1,55 @@
+"""Tells from the pictures whether one recording runs straight on into another."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import islice, pairwise
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.frames import Frame
+from fish_core.sources import Source, Survey
+
+FRAMES_A_SIDE = 6
+CELLS = (48, 32)
+# The step across the cut may be this many times the largest step beside it,
+MOST_TIMES = 2.0
+# plus these grey levels, since an encoder starts each file afresh: on average, and in the worst cell.
+ENCODING_LEVELS = np.array([1.0, 6.0])
+
+Thumbnail = NDArray[np.float32]
+
+
+def is_smooth_cut(earlier: Source, survey: Survey, later: Source) -> bool:
+    """Whether the pictures on both sides are as alike as consecutive frames. `survey` is the earlier's."""
+    duration_ns = survey.duration_ns or 0
+    from_ns = max(0, duration_ns - (FRAMES_A_SIDE + 1) * duration_ns // max(1, survey.frames))
+    with closing(earlier.events(from_ns)) as events:
+        before = list(deque(_frames(events), FRAMES_A_SIDE))
+    with closing(later.events()) as events:
+        after = list(islice(_frames(events), FRAMES_A_SIDE))
+    if not before or not after or before[-1].size != after[0].size:
+        return False
+    return bool((roughness(before, after) <= 1).all())
+
+
+def roughness(before: Sequence[Frame], after: Sequence[Frame]) -> NDArray[np.float64]:
+    """The step across the cut as a share of what is allowed: on average, and in the worst cell."""
+    steps = [_step(*pair) for pair in pairwise(map(_thumbnail, [*before, *after]))]
+    across = steps.pop(len(before) - 1)
+    return np.asarray(across / (MOST_TIMES * np.max([(0, 0), *steps], axis=0) + ENCODING_LEVELS))
+
+
+def _frames(events: Iterable[object]) -> Iterable[Frame]:
+    return (event for event in events if isinstance(event, Frame))
+
+
+def _thumbnail(frame: Frame) -> Thumbnail:
+    return cv2.resize(frame.planes[0], CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _step(one: Thumbnail, other: Thumbnail) -> tuple[float, float]:
+    change = np.abs(one - other)
+    return float(change.mean()), float(change.max())

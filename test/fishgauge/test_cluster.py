@@ -1,0 +1,91 @@
+"""A real Dask scheduler and workers, each a process on the loopback address."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+
+from batches import RUN, add, archive_in, fatal_once, results, work
+from fish_camera import open_source
+from fish_runtime.intake import looking_at
+from fish_runtime.store.archive_writer import write_archive
+from fishgauge import cluster
+from footage import swim, write_clip
+
+PICTURES = swim(200, (1, [(2, 8), (58, 120)]), (2, [(40, 120), (100, 8)]), (3, [(110, 8), (190, 120)]))
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    """The scheduler's address, and its two workers."""
+    folder = tmp_path_factory.mktemp("dask")
+    contact, environment = folder / "scheduler.json", os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    with ExitStack() as stack:
+
+        def start(role, *flags):
+            line = [sys.executable, "-m", "dask", role, "--scheduler-file", contact, *LOOPBACK, *flags]
+            process = subprocess.Popen(line, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start("scheduler", "--port", "0")
+        workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        while not contact.exists() or not contact.read_text().endswith("}"):
+            assert scheduler.poll() is None
+            time.sleep(0.05)
+        yield json.loads(contact.read_text())["address"], workers
+
+
+def test_a_worker_that_is_killed_in_a_task_changes_nothing(dask, tmp_path, monkeypatch):
+    (address, processes), edges = dask, [(0, 30), (30, 70), (70, 200)]
+    monkeypatch.chdir(tmp_path)
+    for n, (start, end) in enumerate(edges):
+        write_clip(tmp_path / f"part_{n}.mp4", PICTURES[start:end])
+    sources = [open_source(f"part_{n}.mp4") for n in range(3)]
+
+    with cluster.workers_at(address, 1) as workers, write_archive(tmp_path / "out", RUN) as writer:
+        pipeline = partial(fatal_once, tmp_path / "died", os.getpid())
+        assert add(archive_in(writer, pipeline=pipeline, workers=workers), sources) == []
+        on_dask = results(writer)
+
+    assert sum(process.poll() is not None for process in processes) == 1
+    assert on_dask == work(tmp_path / "here", sources)
+    assert on_dask[2][:2] == (2, 1)
+
+
+def test_a_worker_without_the_footage_is_named(dask, tmp_path):
+    path = write_clip(tmp_path / "a.mp4", PICTURES[:20])
+
+    with cluster.workers_at(dask[0], 1) as workers, write_archive(tmp_path, RUN) as writer:
+        archive = archive_in(writer, workers=workers)
+        with looking_at([open_source(path)]) as looked_at:
+            archive.take_in(looked_at)
+        path.unlink()
+        with pytest.raises(cluster.ClusterError, match=r"worker on .* cannot read .*a\.mp4"):
+            archive.count(lambda *_: None)
+        assert writer.named_sources() == []
+
+
+def test_workers_of_another_version_are_refused_before_any_work(dask, monkeypatch):
+    monkeypatch.setattr(cluster, "__version__", "99")
+
+    with pytest.raises(cluster.ClusterError, match="and this is 99"), cluster.workers_at(dask[0], 1):
+        pass
+
+
+def test_an_address_with_no_scheduler_gets_one_line(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_S", 0.1)
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(cluster.ClusterError, match="no Dask scheduler"), cluster.workers_at(address, 1):
+            pass
