@@ -344,6 +344,21 @@ def test_an_export_replaces_its_own_earlier_file_and_nobody_elses(ladder, tmp_pa
         exported(ladder, "mot", ladder / "results.db", overwrite=True)
 
 
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("eel,\n", "needs both"), ("eel,Anguilla anguilla\nEel,Conger conger\n", "second meaning")],
+)
+def test_a_doubtful_table_of_taxa_is_refused(pen, tmp_path, rows, cause):
+    (taxa := tmp_path / "taxa.csv").write_text("name,scientific_name\n" + rows)
+    with pytest.raises(FishgaugeError, match=cause):
+        exported(pen, "eventmeasure", tmp_path, taxa=taxa)
+
+
+def test_clips_whose_footage_is_gone_are_a_problem_and_fail_the_command(ladder, tmp_path):
+    result = CliRunner().invoke(app, ["export", str(ladder), "--format", "clips", "--out", str(tmp_path)])
+    assert (result.exit_code, "ladder.mp4" in result.output) == (1, True)
+
+
 def test_a_database_of_the_first_format_is_exported_and_left_as_it_is(tmp_path):
     with closing(sqlite3.connect(tmp_path / "results.db")) as db:
         db.executescript((Path(__file__).parents[1] / "runtime/format_1.sql").read_text())

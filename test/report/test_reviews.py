@@ -209,12 +209,14 @@ def test_an_added_fish_that_a_recount_finds_counts_once_however_often_it_is_lost
     assert counted(read(tmp_path)) == [(9.4, 1)]
 
     add_ladder(tmp_path, [Swim(10)])
-    assert counted(ledger := read(tmp_path)) == [(10, 1)]
+    ledger = read(tmp_path)
+    assert counted(ledger) == [(10, 1)]
     assert ledger.species[ledger.passages[0]["species"]] == "Salmo salar"
 
     review(ledger, 10, "accept")
     add_ladder(tmp_path, [])
-    assert counted(ledger := read(tmp_path)) == [(10, 1)]
+    ledger = read(tmp_path)
+    assert counted(ledger) == [(10, 1)]
     assert ledger.passages[["state", "length_px"]].tolist() == [(ADDED, 120)]
 
 

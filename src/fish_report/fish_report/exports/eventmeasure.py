@@ -53,7 +53,7 @@ def _rows(job: ExportJob, ledger: PenLedger, taxa: Taxa) -> Iterator[dict[str, s
         texts = {
             "OpCode": sampling or ledger.site.name,
             "FilenameLeft": source.name,
-            "Period": PurePosixPath(source.name).with_suffix("").as_posix(),
+            "Period": source.name.removesuffix(PurePosixPath(source.name).suffix),
             "Family": taxon.family,
             "Genus": genus,
             "Species": species,

@@ -19,14 +19,15 @@ _FILE_SUFFIXES = (".txt", ".csv")
 def paths_for(job: ExportJob, parts: Sequence[Part], out: str, ending: str) -> list[Path]:
     """`out` is a folder if it is one already, ends with a slash, or has no suffix."""
     path = Path(out).expanduser()
-    is_folder = path.is_dir() or out.endswith(("/", os.sep)) or not (path.suffix or path.is_file())
+    with explained(path):
+        is_folder = path.is_dir() or out.endswith(("/", os.sep)) or not (path.suffix or path.is_file())
     if len(parts) == 1 and not is_folder:
         if not path.name.lower().endswith(ending.lower()):
             job.note(f"Programs that read {job.settings.format} look for a name that ends with {ending}.")
         return [path]
     if not is_folder and (path.suffix.lower() in _FILE_SUFFIXES or path.exists()):
         raise SettingsError(
-            f"{job.ledger.folder}: holds {len(parts)} sequences, and {job.settings.format} is a file for each. "
+            f"{job.ledger.folder}: holds {len(parts)} sequences, and {job.settings.format} has a file each. "
             "Give --out a folder, or choose one recording with --source."
         )
     return [path / (file_stem(part.stem) + ending) for part in parts]

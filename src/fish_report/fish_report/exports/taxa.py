@@ -7,6 +7,8 @@ from fish_core.tables import read_table
 from fish_report.exports.job import ExportJob
 from fish_report.exports.text import one_line
 
+NAMES_NOTED = 5
+
 
 class Taxon(NamedTuple):
     scientific_name: str
@@ -16,16 +18,18 @@ class Taxon(NamedTuple):
 
 class Taxa:
     def __init__(self, job: ExportJob) -> None:
-        self._job = job
+        self._job, self._unknown = job, set[str]()
         self._known = _read(job.settings.taxa) if job.settings.taxa else {}
 
     def of(self, name: str) -> Taxon:
         """Brown trout has the form of a scientific name, so only the user's table can tell."""
         if name and _key(name) not in self._known:
-            self._job.note(
-                f"{name!r} is written as a scientific name. "
-                "If it is not one, give --taxa a CSV with the columns name and scientific_name."
-            )
+            self._unknown.add(name)
+            if len(self._unknown) <= NAMES_NOTED:
+                self._job.note(
+                    f"{name!r} is written as a scientific name. "
+                    "If it is not one, give --taxa a CSV with the columns name and scientific_name."
+                )
         return self._known.get(_key(name), Taxon(name))
 
 

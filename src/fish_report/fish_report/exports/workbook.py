@@ -51,7 +51,7 @@ def _free_title(title: str, taken: Sequence[str]) -> str:
     return next(each for each in titles if each.casefold() not in map(str.casefold, taken))
 
 
-def _add_header(sheet: "WriteOnlyWorksheet", columns: Sequence[str], widths: Sequence[int]) -> None:
+def _add_header(sheet: Any, columns: Sequence[str], widths: Sequence[int]) -> None:
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
 

@@ -103,13 +103,17 @@ class Book(ABC):
         cases = self._cases_at.get((int(source_id), int(track_id)), [])
         return sorted((each for case in cases for each in case.edits if self._stands(each)), key=_id_of)
 
+    def key_of(self, stored: StoredEdit) -> Key | None:
+        """Of the fish that an edit was about. It has no row if it was added and that was undone."""
+        return self._case_of[stored.id].key
+
     def edit_of(self, row: np.void, action: Action, **said: Any) -> Edit:
         """An edit of one of this ledger's rows."""
         place = (row[name].item() for name in ("source_id", "time_ns", "frame", "x_px", "y_px", "track_id"))
         return Edit(action, *place, **said)
 
     def save(self, edit: Edit, who: str) -> StoredEdit:
-        """Store an edit and apply it. It is refused if its recording has been replaced since this was read."""
+        """Store an edit and apply it. It is refused if its recording was replaced since this was read."""
         if edit.track_id is not None and (cases := self._cases_at.get((edit.source_id, edit.track_id))):
             edit = replace(edit, follows=cases[0].edits[0].id)
         source = self.sources.get(edit.source_id)
@@ -162,7 +166,7 @@ class Book(ABC):
     def _file(self, stored: StoredEdit) -> Case:
         edit, subject = stored.edit, stored.scene.subject
         earlier = edit.undoes or (None if edit.action == "add" else edit.follows or -(edit.track_id or 0))
-        about = (edit.source_id, stored.scene.count, edit.track_id, subject) if subject else (stored.id,)
+        about = (edit.source_id, stored.scene.edition, edit.track_id, subject) if subject else (stored.id,)
         case = self._case_of.get(earlier or 0) or self._case_about.get(about) or Case()
         case.edits.append(stored)
         self._case_of[stored.id] = self._case_about[about] = case
@@ -193,7 +197,7 @@ class Book(ABC):
     def _are_apart(self, case: Case, other: Case) -> bool:
         one, two = case.anchor, other.anchor
         is_by_place = any(each.edit.action != "add" and not each.scene.subject for each in (one, two))
-        return one.scene.count == two.scene.count and not is_by_place
+        return one.scene.edition == two.scene.edition and not is_by_place
 
     def _put(self, case: Case, key: Key) -> None:
         case.key = key

@@ -23,7 +23,7 @@ class Ledger(Book):
         return self.rows
 
     def counted(self) -> NDArray[np.void]:
-        return self.rows[self.rows["direction"] != 0]
+        return self.rows.compress(self.rows["direction"] != 0)
 
     def _can_be(self, case: Case, row: np.void | None) -> bool:
         """A track that crosses the other way is another passage, even if it is the same fish."""

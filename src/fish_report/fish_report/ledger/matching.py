@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fish_runtime.store.spots import Spot
 
 CLEARLY = 2.0  # times nearer
+JITTER = 0.1  # a track that has moved at all may have moved this far, so being nearer than that is luck
 
 
 class Match(NamedTuple):
@@ -25,11 +26,15 @@ def matches(x: float, y: float, others: Sequence[Sequence[float]], spots: Sequen
     free = dict(distances)
     for other in others:
         away = {spot: spot.distance_to(*other) for spot in free}
-        if away and CLEARLY * away[own := min(away, key=away.__getitem__)] <= distances[own]:
+        if away and _is_clearly_less(away[own := min(away, key=away.__getitem__)], distances[own]):
             del free[own]
     near = sorted((spot for spot in free if free[spot] <= 1), key=free.__getitem__)
     if not near:
         return []
     rivals = [*(free[spot] for spot in near[1:]), *(near[0].distance_to(*other) for other in others)]
-    is_sure = CLEARLY * free[near[0]] < min(rivals, default=math.inf)
+    is_sure = _is_clearly_less(free[near[0]], min(rivals, default=math.inf))
     return [Match(free[spot], spot.track_id, is_sure and spot is near[0]) for spot in near]
+
+
+def _is_clearly_less(distance: float, rival: float) -> bool:
+    return CLEARLY * (distance and max(distance, JITTER)) <= rival

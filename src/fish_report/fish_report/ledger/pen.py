@@ -31,7 +31,7 @@ class PenLedger(Book):
         return self.rows
 
     def counted(self) -> NDArray[np.void]:
-        return self.rows[self.rows["state"] != REJECTED]
+        return self.rows.compress(self.rows["state"] != REJECTED)
 
     def hand_measure(self, row: np.void) -> Edit | None:
         """The edit that gave this fish its sizes, if the machine did not."""
@@ -44,7 +44,7 @@ class PenLedger(Book):
     def _review(self, db: sqlite3.Connection, row: np.void, said: Sequence[StoredEdit], is_new: bool) -> bool:
         if is_new and any(each.edit.action == "measure" for each in said):
             depth_m, sampling, error = circumstances_near(db, int(row["source_id"]), int(row["time_ns"]))
-            row["chance"], row["depth_m"], row["timing_error"] = 1.0, depth_m, error
+            row["chance"], row["depth_m"], row["timing_error"] = 1.0, _number(depth_m), error
             row["sampling"] = self.samplings.index(sampling) if sampling in self.samplings else -1
         for edit in (each.edit for each in said):
             if edit.species or edit.action == "species":
@@ -66,6 +66,10 @@ def _measure(row: np.void, edit: Edit) -> None:
     """What the reviewer did not measure is unknown: the fit that gave it has been overruled."""
     row["by_hand"] = True
     for name, given in _BY_HAND.items():
-        row[name] = edit.details.get(given)
+        row[name] = _number(edit.details.get(given))
     if (error := edit.details.get("calibration_error")) is not None:
         row["calibration_error"] = error
+
+
+def _number(value: float | None) -> float:
+    return np.nan if value is None else value

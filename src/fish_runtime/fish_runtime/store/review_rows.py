@@ -64,7 +64,7 @@ class Subject(NamedTuple):
 class Scene(NamedTuple):
     """What the folder held when an edit was made."""
 
-    count: str = ""  # differs between one count of the recording and the next
+    edition: str = ""  # differs between one count of the recording and the next
     subject: Subject | None = None
     others: Sequence[Sequence[float]] = ()  # x and y of the other fish in view, at that moment
     has_twin: bool = False  # another recording began with the same frames

@@ -110,7 +110,7 @@ def _scene_of(db: sqlite3.Connection, edit: Edit) -> Scene:
             EXISTS (SELECT 1 FROM sources WHERE opening = s.opening AND id != s.id)
         FROM sources s WHERE id = ?"""
     source_id = int(edit.source_id)
-    count, has_twin = db.execute(query, [source_id]).fetchone() or ("", True)
+    edition, has_twin = db.execute(query, [source_id]).fetchone() or ("", True)
     subject = None if edit.action in ("add", "undo") else _subject_of(db, edit)
     places = {}
     if subject:
@@ -119,7 +119,7 @@ def _scene_of(db: sqlite3.Connection, edit: Edit) -> Scene:
         spots = spots_at(db, source_id, int(edit.time_ns))
         places = {each.track_id: (each.x, each.y) for each in spots if each.is_result}
     own = places.pop(edit.track_id, None) if subject and edit.track_id is not None else None
-    return Scene(count, subject, list(places.values()), bool(has_twin), own)
+    return Scene(edition, subject, list(places.values()), bool(has_twin), own)
 
 
 def _subject_of(db: sqlite3.Connection, edit: Edit) -> Subject | None:

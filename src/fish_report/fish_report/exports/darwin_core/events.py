@@ -1,4 +1,4 @@
-"""The stretches of time that were watched. Time that was not has no event, so it can never read as no fish."""
+"""The stretches of time that were watched. Other time has no event, so it never reads as no fish."""
 
 import re
 from collections.abc import Iterator
