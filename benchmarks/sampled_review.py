@@ -44,7 +44,8 @@ def main() -> None:
             coverages.append(np.mean((low <= 1) & (high >= 1)))
             print(
                 f"| {name} | {direction} | {np.median(asked):.0f} | {coverages[-1]:.1%} "
-                f"| {np.mean((plain_low <= 1) & (plain_high >= 1)):.0%} | {np.mean(errors, axis=0)[way]:+.0%} "
+                f"| {np.mean((plain_low <= 1) & (plain_high >= 1)):.0%} "
+                f"| {np.mean(errors, axis=0)[way]:+.0%} "
                 f"| {estimate.mean() - 1:+.1%} | {np.median(high - low) / 2:.0%} |",
                 flush=True,
             )

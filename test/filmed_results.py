@@ -54,7 +54,8 @@ def _known_by(folder, source_id, fingerprint):
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, closing(
-        playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-    ) as browser:
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)) as browser,
+    ):
         yield browser

@@ -1,4 +1,4 @@
-"""Turns a reviewer's clicks into sizes, with the calibration and the mass model that a pen was measured with."""
+"""Turns a reviewer's clicks into sizes, with the pen's own calibration and mass model."""
 
 import math
 from functools import lru_cache
@@ -81,6 +81,7 @@ class HandGauge:
         if is_wide.any():
             name = NAMES[is_wide.argmax()].replace("_", " ")
             raise ReviewError(f"The rays miss at {name}. Drag it to the same spot in both views.")
+        points = _on_a_sheet(rig, clicked.left, points)
         try:
             landmark_all(Collection([Specimen("it", points, NAMES).with_named_anchors()], "pose", "down"))
         except ModelError:
@@ -145,17 +146,29 @@ def _in_step(rig: Rig, clicked: Clicked) -> Array:
     if not clicked.skew_s or clicked.velocity is None:
         return clicked.right
     left, right = clicked.left[: len(clicked.right)], clicked.right
-    (eyes, sights), (later_eyes, later) = (
-        rig.rays(0, left),
-        rig.rays(0, left + clicked.velocity * clicked.skew_s),
-    )
+    later = left + clicked.velocity * clicked.skew_s
     for _ in range(2):  # the first range is itself off
         ahead = rig.triangulate(left, right)[0][:, 2:]
-        before, after = (
-            at + ray * (ahead - at[:, 2:]) / ray[:, 2:] for at, ray in ((eyes, sights), (later_eyes, later))
-        )
+        before, after = _at_range(rig, left, ahead), _at_range(rig, later, ahead)
         right = clicked.right - np.nan_to_num(rig.project(1, after) - rig.project(1, before))
     return right
+
+
+def _on_a_sheet(rig: Rig, left: Array, points: Array) -> Array:
+    """Moves each point along its left ray onto a gently bent sheet, as a fish's outline lies on one.
+
+    A pixel's slip is a millimetre or two across the view, but centimetres in range.
+    """
+    flat, (snout, fork) = left @ [1, 1j], left[landmarks.ENDS] @ [1, 1j]
+    place = (flat - snout) / (fork - snout)
+    terms = np.column_stack([np.vander(place.real, 4), place.imag])
+    ahead = 1 / (terms @ np.linalg.lstsq(terms, 1 / points[:, 2:], rcond=None)[0])
+    return _at_range(rig, left, ahead)
+
+
+def _at_range(rig: Rig, left: Array, ahead: Array) -> Array:
+    eyes, sights = rig.rays(0, left)
+    return np.asarray(eyes + sights * (ahead - eyes[:, 2:]) / sights[:, 2:])
 
 
 def _depth(rig: Rig, ends: Array, pixels: Array) -> float:

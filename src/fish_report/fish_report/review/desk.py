@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -46,22 +47,26 @@ class Desk(ABC, Generic[Kept]):
         self, folder: Path, read: Callable[[sqlite3.Connection, Path], Kept], clips: Clips, who: str
     ) -> None:
         self.folder, self.clips, self.who, self._read = folder, clips, who, read
-        self.lock = threading.RLock()
+        self.lock, self._read_at = threading.RLock(), 0.0
         self.reload()
 
-    def reload(self) -> None:
-        """Take in what a count or a node has written since."""
+    def reload(self, unless_within_s: float = 0) -> None:
+        """Take in what a count or a node has written since. That takes seconds for a large season."""
+        if time.monotonic() - self._read_at < unless_within_s:
+            return
         with self.lock, snapshot(self.folder) as db:
             self.ledger = self._read(db, self.folder)
             self._by_fingerprint = {source.fingerprint: source for source in self.ledger.sources.values()}
+            self._unmatched = len(self.ledger.unmatched)
             self._doubts, self._doubtful = self._judge(self.ledger.rows)
+            self._read_at = time.monotonic()
 
     def queue(self, view: str, most: int) -> list[str]:
         """The keys of the first fish: "doubt" and "time" order the unreviewed; "done" has the rest."""
         with self.lock:
             rows, sources = self.ledger.rows, self.ledger.sources
             if view == "done":
-                keys = (self.ledger._case_of[each.id].key for each in reversed(self.ledger.edits))
+                keys = (self.ledger.key_of(each) for each in reversed(self.ledger.edits))
                 places = [self.ledger.index_of(*key) for key in dict.fromkeys(keys) if key]
                 chosen = [at for at in places if at is not None and rows["state"][at] != UNREVIEWED]
                 return [self._key(rows[at]) for at in chosen[:most]]
@@ -81,7 +86,7 @@ class Desk(ABC, Generic[Kept]):
                 "doubtful": int(
                     np.count_nonzero(waiting[: len(self._doubtful)] & self._doubtful[: len(waiting)])
                 ),
-                "unmatched": len(self.ledger.unmatched),
+                "unmatched": self._unmatched,
                 "totals": self._totals(),
                 "species": self.ledger.species[1:],
             }
@@ -92,8 +97,8 @@ class Desk(ABC, Generic[Kept]):
             source, row, at_ns = self._find(key)
         if row is None:
             clip, shown = cut(self.folder, lambda: self.clips.of_span(source.id, at_ns, at_ns + BROWSED_NS))
-        elif row["track_id"] >= 0:
-            clip, shown = cut(self.folder, lambda: self.clips.of_track(source.id, int(row["track_id"])))
+        elif (track_id := int(row["track_id"])) >= 0:
+            clip, shown = cut(self.folder, lambda: self.clips.of_track(source.id, track_id))
         else:
             span = max(0, at_ns - AROUND_NS), at_ns + AROUND_NS
             clip, shown = cut(self.folder, lambda: self.clips.of_span(source.id, *span))
@@ -113,16 +118,16 @@ class Desk(ABC, Generic[Kept]):
                 **({} if row is None else self._about(db, row)),
             }
 
-    def footage_key(self, name: str, time: str) -> str:
+    def footage_key(self, name: str, into: str) -> str:
         """Of the footage at a time as a player shows it, in the one recording that has this in its name."""
         name, sources = name.strip().casefold(), self.ledger.sources.values()
         found = [each for each in sources if name == each.name.casefold()]
         found = found or [each for each in sources if name in each.name.casefold()]
         if len(found) != 1:
             raise ReviewError(f"{len(found)} recordings have that in their names. Give the name of one.")
-        if not re.fullmatch(r"(\d{1,5}:){0,2}\d{1,6}([.,]\d+)?", time.strip()):
+        if not re.fullmatch(r"(\d{1,5}:){0,2}\d{1,6}([.,]\d+)?", into.strip()):
             raise ReviewError("That is no time. Give it as seconds, as 12:30 or as 1:12:30.")
-        parts = reversed(time.replace(",", ".").split(":"))
+        parts = reversed(into.replace(",", ".").split(":"))
         seconds = sum(float(part) * 60**place for place, part in enumerate(parts))
         return f"at{round(seconds * NS_PER_S)}@{found[0].fingerprint}"
 
@@ -133,7 +138,8 @@ class Desk(ABC, Generic[Kept]):
             _, row, _ = self._find(key)
             if row is None or action not in (*self.verdicts, "species", "note"):
                 raise ReviewError("That cannot be done to this clip.")
-            said = {action: text.strip()} if action in ("species", "note") else self._meant(row, action)
+            is_typed = action in ("species", "note")
+            said = {str(action): text.strip()} if is_typed else self._meant(row, action)
             return self.save(self.ledger.edit_of(row, action, **said))
 
     def save(self, edit: Edit) -> Json:
@@ -173,8 +179,12 @@ class Desk(ABC, Generic[Kept]):
         """`verdict`, `why` it may be doubted, and `facts` as pairs of a label and a value."""
 
     @abstractmethod
-    def _drawn(self, db: sqlite3.Connection, row: np.void, clip: Clip, is_subject: bool) -> Json:
-        """The `label` and `tone` of a fish in view, and whatever else is drawn of it."""
+    def _drawn(self, row: np.void) -> Json:
+        """The `label` and `tone` of a fish in view."""
+
+    def _outlines(self, db: sqlite3.Connection, row: np.void) -> dict[int, Any] | None:
+        """By frame, to draw in place of its ellipse."""
+        return None
 
     def _meant(self, row: np.void, action: Action) -> dict[str, Any]:
         return {}
@@ -185,6 +195,8 @@ class Desk(ABC, Generic[Kept]):
     def _find(self, key: str) -> tuple[SourceRow, np.void | None, int]:
         track, _, fingerprint = key.partition("@")
         source = self.source(fingerprint)
+        if not re.fullmatch(r"(at|-)?[0-9]{1,18}", track):
+            raise ReviewError(_STALE)
         if track.startswith("at"):
             return source, None, int(track[2:])
         if (index := self.ledger.index_of(source.id, int(track))) is None:
@@ -193,15 +205,17 @@ class Desk(ABC, Generic[Kept]):
         return source, row, int(row["time_ns"])
 
     def _outcome(self, stored: StoredEdit, message: str) -> Json:
-        key = self.ledger._case_of[stored.id].key
+        key = self.ledger.key_of(stored)
         index = self.ledger.index_of(*key) if key else None
-        fish = None if index is None else self._key(self.ledger.rows[index])
-        return {"key": fish, "message": message, "standing": self.standing()}
+        row = None if index is None else self.ledger.rows[index]
+        fish = {} if row is None else {"key": self._key(row), "drawn": self._drawn(row)}
+        return {**fish, "message": message, "standing": self.standing()}
 
     def _about(self, db: sqlite3.Connection, row: np.void) -> Json:
         key = int(row["source_id"]), int(row["track_id"])
         return {
             **self._facts(row, track_facts(db, *key) if key[1] >= 0 else None),
+            "best": {"stamp": str(row["time_ns"]), "frame": int(row["frame"])},
             "state": STATES[row["state"]],
             "species": self.ledger.species[row["species"]],
             "history": [
@@ -225,7 +239,8 @@ class Desk(ABC, Generic[Kept]):
             path = [[(int(row["time_ns"]) - clip.start_ns) / NS_PER_S, row["x_px"], row["y_px"], 0, 0, 0]]
             with suppress(StoreError):  # a fish that was added has no track
                 path = path_in(clip, track_facts(db, source.id, int(row["track_id"])).track.points) or path
-            drawn.append({"path": path, "own": row is own, **self._drawn(db, row, clip, row is own)})
+            fish = {"key": self._key(row), "path": path, **self._drawn(row)}
+            drawn.append(fish | {"own": True, "fits": self._outlines(db, row)} if row is own else fish)
         return drawn
 
     def _local(self, utc_ns: int) -> str:

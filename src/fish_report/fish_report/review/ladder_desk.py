@@ -1,7 +1,6 @@
 """The review of a ladder's passages."""
 
 import math
-import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fish_core.results import DOUBTFUL, Direction
-from fish_report.clips import Clip, Clips
+from fish_report.clips import Clips
 from fish_report.ledger import DIRECTIONS, UNREVIEWED, Ledger, ladder_ledger
 from fish_report.review.desk import Desk
 from fish_report.review.scenes import Json
@@ -27,7 +26,7 @@ class LadderDesk(Desk[Ledger]):
         return self.save(Edit("add", self.source(recording).id, time_ns, frame, x, y, direction=direction))
 
     def _judge(self, rows: NDArray[np.void]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """By the chance that the counter is wrong. A passage that it did not judge is on the edge of doubt."""
+        """By the chance that the counter is wrong. An unjudged passage is on the edge of doubt."""
         confidence, set_aside = rows["confidence"], rows["machine"] == 0
         wrong = np.where(set_aside, np.nan_to_num(confidence), 1 - np.nan_to_num(confidence, nan=DOUBTFUL))
         return wrong, set_aside | (confidence < DOUBTFUL)
@@ -48,8 +47,8 @@ class LadderDesk(Desk[Ledger]):
             machine = str(crossed)
             why = "The counter is unsure of this one." * (confidence < DOUBTFUL)
         elif facts and facts.reason:
-            machine = f"set aside: {facts.reason}"
-            why = f"Set aside: {facts.reason}. It crossed {crossed}; accept it to count it."
+            machine = f"set aside ({facts.reason})"
+            why = f"Set aside: {facts.reason}. Accept counts it as {crossed}; Reject leaves it out."
         else:
             machine = "missed it"
         length, scale = float(row["length_px"]), float(row["metres_per_px"])
@@ -60,6 +59,8 @@ class LadderDesk(Desk[Ledger]):
             listed.append(("Length", f"{length * scale * 1000:.0f} mm" if scale > 0 else f"{length:.0f} px"))
         tone = _tone(row)
         verdict = tone.capitalize() if row["direction"] else "Not counted"
+        if not row["direction"] and row["state"] == UNREVIEWED:
+            verdict = f"{crossed}?".capitalize()  # what Accept would say yes to
         return {
             "verdict": verdict,
             "tone": tone,
@@ -67,7 +68,7 @@ class LadderDesk(Desk[Ledger]):
             "facts": listed,
         }
 
-    def _drawn(self, db: sqlite3.Connection, row: np.void, clip: Clip, is_subject: bool) -> Json:
+    def _drawn(self, row: np.void) -> Json:
         label = _tone(row) if row["direction"] else "not counted"
         return {"label": f"added, {label}" if row["track_id"] < 0 else label, "tone": _tone(row)}
 

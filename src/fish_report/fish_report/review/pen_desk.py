@@ -13,7 +13,7 @@ from fish_core import landmarks
 from fish_core.arrays import Array
 from fish_core.errors import StoreError
 from fish_core.frames import NS_PER_S
-from fish_report.clips import Clip, Clips
+from fish_report.clips import Clips
 from fish_report.ledger import REJECTED, UNREVIEWED, PenLedger, pen_ledger
 from fish_report.review.desk import Desk
 from fish_report.review.landmark_file import NAMES, write_landmarks
@@ -150,13 +150,11 @@ class PenDesk(Desk[PenLedger]):
             "facts": listed,
         }
 
-    def _drawn(self, db: sqlite3.Connection, row: np.void, clip: Clip, is_subject: bool) -> Json:
-        fits = {frame: views[0] for frame, views in _fits(db, row).items()} if is_subject else {}
-        return {
-            "label": "left out" if row["state"] == REJECTED else _label(row),
-            "tone": _tone(row),
-            "fits": fits,
-        }
+    def _drawn(self, row: np.void) -> Json:
+        return {"label": "left out" if row["state"] == REJECTED else _label(row), "tone": _tone(row)}
+
+    def _outlines(self, db: sqlite3.Connection, row: np.void) -> dict[int, Any]:
+        return {frame: views[0] for frame, views in _fits(db, row).items()}
 
 
 def _traits(rows: NDArray[np.void]) -> Array:

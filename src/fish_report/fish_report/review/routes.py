@@ -99,8 +99,8 @@ def _pages(app: Flask, desk: LadderDesk | PenDesk, report: Report, leave: Callab
 def _fish(app: Flask, desk: LadderDesk | PenDesk) -> None:
     @app.get("/api/queue")
     def queue() -> Json:
-        if "fresh" in request.args:
-            desk.reload()
+        if "within_s" in request.args:
+            desk.reload(_sent("within_s", float))
         return {
             "keys": desk.queue(_sent("view", str), max(1, _sent("most", int))),
             "standing": desk.standing(),

@@ -46,5 +46,5 @@ def stretch(desk: LadderDesk, draw_id: int) -> Json:
         "span": clip and [(each - clip.start_ns) / NS_PER_S for each in (draw.start_ns, draw.end_ns)],
         "line": counting_line(clip, desk.ledger.settings),
         "where": desk.where(source, draw.start_ns),
-        "count": draw.count and draw.count._asdict(),
+        "count": draw.said and draw.said._asdict(),
     }

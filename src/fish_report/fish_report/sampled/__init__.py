@@ -44,7 +44,7 @@ def sampled_totals(db: sqlite3.Connection, ledger: Ledger) -> list[SampledTotal]
         SampledTotal(
             direction,
             int(tally(footage, passages, passages["machine"] == sign).sum()),
-            *map(float, corrected([_for_direction(each, direction) for each in ready])),
+            *corrected([_for_direction(each, direction) for each in ready]),
             len(counted),
             float(share),
             caution,
@@ -72,7 +72,7 @@ def progress_of(made: Sequence[Drawing]) -> str:
 
 
 def _counted(drawing: Drawing) -> list[Draw]:
-    return [each for each in done(drawing) if each.count and each.count.excuse is None]
+    return [each for each in done(drawing) if each.said and each.said.excuse is None]
 
 
 def _is_ready(drawing: Drawing) -> bool:
@@ -92,7 +92,7 @@ def _for_direction(drawing: Drawing, direction: Direction) -> Counted:
         seconds_in(drawing.footage).sum(),
         drawing.footage[direction].sum(),
         np.array([getattr(each, direction) for each in counted], float),
-        np.array([getattr(each.count, direction) for each in counted], float),
+        np.array([getattr(each.said, direction) for each in counted], float),
         chances[2:],
         design["school"],
         *chances[:2],

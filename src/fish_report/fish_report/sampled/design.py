@@ -73,4 +73,4 @@ def _expected(seconds: Array, counts: Array) -> Array:
 
 def _around(values: Array, reach: int) -> Array:
     sums = np.pad(values, (reach + 1, reach)).cumsum()
-    return np.maximum(sums[2 * reach + 1 :] - sums[: -2 * reach - 1] - values, 0)
+    return np.asarray(np.maximum(sums[2 * reach + 1 :] - sums[: -2 * reach - 1] - values, 0))

@@ -36,7 +36,7 @@ def draw_from_new_footage(folder: Path, who: str, random: np.random.Generator | 
 
 def done(drawing: Drawing) -> list[Draw]:
     """The draws before the first that is still to be counted."""
-    waiting = (place for place, each in enumerate(drawing.draws) if each.count is None)
+    waiting = (place for place, each in enumerate(drawing.draws) if each.said is None)
     return drawing.draws[: next(waiting, None)]
 
 
@@ -50,7 +50,7 @@ def in_turn(made: Sequence[Drawing]) -> list[Draw]:
         (place / asked(drawing), each.id, each)
         for drawing in made
         for place, each in enumerate(drawing.draws)
-        if each.count is None
+        if each.said is None
     ]
     return [each for *_, each in sorted(waiting)]
 

@@ -46,7 +46,7 @@ def corrected(drawings: Sequence[Counted]) -> tuple[float, float, float]:
     low = middle - math.hypot(missed[1] - missed[0], false[2] - false[1])
     high = middle + math.hypot(missed[2] - missed[1], false[1] - false[0])
     seen = float(sum(each.person.sum() for each in drawings))
-    return max(estimate, seen), max(min(low, estimate), seen), max(high, estimate, seen)
+    return float(max(estimate, seen)), float(max(min(low, estimate), seen)), float(max(high, estimate, seen))
 
 
 def _unmet(events: Array, sizes: Array, chances: Array) -> Array:

@@ -21,6 +21,7 @@ from fish_runtime.store.writer import storable
 # The counts are the counter's, as they stood at the drawing.
 SPAN = np.dtype([(name, np.int64) for name in ("source_id", "start_ns", "end_ns", "upstream", "downstream")])
 _SPAN = "sources.id, start_ns, end_ns, spans.upstream, spans.downstream"
+_DRAWN = "fingerprint, start_ns, end_ns, upstream, downstream, chance, sort_key"
 _BY_FINGERPRINT = "SELECT ?, fingerprint, ?, ?, ?, ?{} FROM sources WHERE id = ?"
 
 
@@ -41,7 +42,7 @@ class Draw(NamedTuple):
     downstream: int
     chance: float
     key: float
-    count: Count | None  # the latest
+    said: Count | None  # the latest count of it
 
 
 class Drawing(NamedTuple):
@@ -99,8 +100,7 @@ def add_drawing(
         ((new, *span, source_id) for source_id, *span in footage.tolist()),
     )
     db.executemany(
-        "INSERT INTO draws (drawing_id, fingerprint, start_ns, end_ns, upstream, downstream, chance, sort_key) "
-        + _BY_FINGERPRINT.format(", ?, ?"),
+        f"INSERT INTO draws (drawing_id, {_DRAWN}) {_BY_FINGERPRINT.format(', ?, ?')}",
         ((new, *span, chance, key, source_id) for (source_id, *span), chance, key in draws),
     )
 

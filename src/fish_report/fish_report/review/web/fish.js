@@ -7,6 +7,7 @@ import { Player, nearest } from "./player.js";
 
 const AHEAD = 4;
 const BATCH = 100;
+const JUST_READ_S = 5; // the results are not read again for a page that opens as the server starts
 const VIEWS = { doubt: "doubtful first", time: "in order of time", done: "reviewed, latest first" };
 const isLadder = document.body.dataset.job === "ladder";
 
@@ -40,7 +41,7 @@ async function lengthen(extra = {}) {
   const held = new Set(keys);
   keys.push(...answer.keys.filter((key) => !held.has(key)));
   mayHaveMore = answer.keys.length === most;
-  if (extra.fresh) showStanding(answer.standing);
+  if ("within_s" in extra) showStanding(answer.standing);
 }
 
 async function lookAhead(myTurn) {
@@ -76,7 +77,7 @@ function goTo(wanted) {
 async function showEnd(myTurn) {
   fill("side");
   show("notice", paragraph("Looking for more…"));
-  await lengthen({ fresh: 1 }); // a count or a node may have added some
+  await lengthen({ within_s: 0 }); // a count or a node may have added some
   if (myTurn !== turn) return;
   if (place < keys.length) return goTo(place);
   const skipped = view !== "done" && standing.waiting;
@@ -107,11 +108,16 @@ function showItem() {
   );
 }
 
-// An edit changes how its fish is drawn in its neighbours' clips too, so those are asked for again.
+// An edit changes how its fish is drawn in its neighbours' clips too.
+async function relabel(key, own) {
+  for (const promised of items.values()) Object.assign((await promised).fish?.find((each) => each.key === key) ?? {}, own);
+}
+
 function took(answer, isNew = false) {
   showStanding(answer.standing);
-  const stale = item?.fish.length > 1 || isNew ? [...items.keys()] : [answer.key];
-  for (const key of stale) items.delete(key);
+  if (isNew) items.clear();
+  items.delete(answer.key);
+  relabel(answer.key, answer.drawn);
 }
 
 async function stay(answer) {
@@ -131,6 +137,7 @@ const onClip = (action) => () => (item && player.video ? action() : say("That ne
 
 async function decide(action, text = "") {
   const answer = await save("edit", { key: item.key, action, text });
+  // To name the species of a counted passage is to vouch for it.
   const isDecided = action !== "note" && (action !== "species" || (isLadder && item.tone !== "uncounted"));
   if (!isDecided) return stay(answer);
   took(answer);
@@ -162,10 +169,14 @@ async function browse() {
   await get("footage", { name, time }).then(({ key }) => visit(key), (error) => say(error.message, true));
 }
 
-async function start(wanted) {
+async function start(wanted, within_s = 0) {
   [view, keys] = [wanted, []];
+  item = null;
+  turn++;
+  player.stop();
   items.clear();
-  await lengthen({ fresh: 1 });
+  show("notice", paragraph("Reading the results…"));
+  await lengthen({ within_s });
   bindKeys();
   await goTo(0);
 }
@@ -187,10 +198,10 @@ function addMissed() {
   };
   stage.onclick = (event) => {
     const { x, y } = pixelAt(event);
-    const { size, stamps, frames } = player.clip;
+    const { size } = player.clip;
     if (x < 0 || y < 0 || x > size[0] - 1 || y > size[1] - 1) return;
     player.seek(player.index);
-    missed = { x, y, time: player.time, stamp: stamps[player.index], frame: frames[player.index] };
+    missed = { x, y, time: player.time, ...player.frame };
     show("prompt", "Which way did it pass? U for upstream, D for downstream.");
     redraw();
   };
@@ -202,13 +213,15 @@ function addMissed() {
 
 // In the frame that is paused on, or else in the fish's best view.
 async function byHand(action) {
-  if (!player.video.paused) player.seek(item.state ? nearest(player.clip.times, item.moment) : player.index);
-  const where = { key: item.key, stamp: player.clip.stamps[player.index], frame: player.clip.frames[player.index] };
+  const best = !player.video.paused && item.best;
+  player.seek(best ? nearest(player.clip.times, item.moment) : player.index);
+  const where = { key: item.key, ...(best || player.frame) };
   const own = item.fish.find((each) => each.own);
   const pair = await get("pair", where);
   await clickFish(action, pair, own && ellipseAt(own.path, player.time), async (clicks) => {
     const answer = clicks && (await save("clicks", { ...where, action, ...clicks }));
     byId("clicking").hidden = true;
+    if (!answer) show("alarm");
     bindKeys();
     player.resume();
     if (answer) await stay(answer);
@@ -238,4 +251,8 @@ function bindKeys() {
   );
 }
 
-act(() => start(view));
+byId("bar").onclick = ({ clientX }) => {
+  const { x, width } = byId("bar").getBoundingClientRect();
+  if (player.video) player.seek(nearest(player.clip.times, (player.clip.times.at(-1) * (clientX - x)) / width));
+};
+act(() => start(view, JUST_READ_S));

@@ -3,7 +3,7 @@
 import { byId } from "./kit.js";
 
 const GRAB_PX = 7;
-const MAGNIFIES = 4;
+const MAGNIFIES = 3;
 
 export class Picture {
   points = []; // in raw pixels, with 0-based centres

@@ -26,6 +26,10 @@ export class Player {
     return this.clip.times[this.index];
   }
 
+  get frame() {
+    return { stamp: this.clip.stamps[this.index], frame: this.clip.frames[this.index] };
+  }
+
   load({ url }) {
     if (!url) return null;
     const video = this.videos.get(url) ?? Object.assign(element("video", ""), { muted: true, playsInline: true, preload: "auto", loop: this.loops, src: url });

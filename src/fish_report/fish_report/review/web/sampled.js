@@ -16,6 +16,8 @@ let taps = [];
 let isWatched = false;
 let turn = 0;
 
+const counted = (count) => `${number(count)} stretch${count === 1 ? "" : "es"}`;
+
 function stop() {
   turn++;
   stretch = null;
@@ -41,7 +43,7 @@ function fetched(id) {
 function showStanding(latest) {
   sample = latest;
   const { done, asked, owed } = sample;
-  fill("standing", asked && (owed ? `${number(asked - owed)} of ${number(asked)} stretches done` : `${number(done.length)} stretches done`));
+  fill("standing", asked && (owed ? `${number(asked - owed)} of ${counted(asked)} done` : `${counted(done.length)} done`));
 }
 
 function showCounts() {
@@ -139,20 +141,21 @@ async function overview() {
   showStanding(await get("sample"));
   const { totals, progress, undrawn_s: undrawn, next, owed, asked } = sample;
   const [first] = totals;
-  const length = undrawn < 5400 ? `${(undrawn / 60).toFixed(1)} minutes` : `${number(undrawn / 3600)} hours`;
+  const [unit, seconds] = undrawn < 120 ? ["seconds", 1] : undrawn < 7200 ? ["minutes", 60] : ["hours", 3600];
+  const length = `${number(undrawn / seconds)} ${unit}`;
   const invitation = asked
-    ? `${length} of footage came after the sample was drawn. Press N to draw from that too.`
+    ? `${length} of footage are newer than the sample. Press N to draw from that too.`
     : `Press Enter to draw from ${length} of footage. That is done once: the sample cannot be drawn again.`;
   async function drawNew() {
     showStanding(await save("draw"));
-    say(`Drawn: ${number(sample.owed)} stretches to count. You can stop and go on another day.`);
+    say(`Drawn: ${counted(sample.owed)} to count. You can stop and go on another day.`);
     await open(sample.next[0]);
   }
   show(
     "notice",
     element("h2", "", first ? "Corrected totals" : "Sampled review"),
     first ? totalsTable(totals) : paragraph("You count the fish in stretches of about a minute, drawn at random, some of them with no detection. That corrects the whole count, and gives it an interval."),
-    paragraph(first && `From ${number(first.stretches)} stretches, ${+(100 * first.share_of_footage).toPrecision(3)}% of the footage. ${first.caution}`),
+    paragraph(first && `From ${counted(first.stretches)}, ${+(100 * first.share_of_footage).toPrecision(3)}% of the footage. ${first.caution}`),
     paragraph(progress),
     paragraph(undrawn ? invitation : !asked && "There is no usable recording to draw from. A node keeps only the clips of its fish."),
   );
