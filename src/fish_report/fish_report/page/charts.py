@@ -56,7 +56,9 @@ def bars(
     room = 0.5 + max(0, 5 - len(x)) / 2  # so that a lone bar is not a wall
     plot, key = Plot((-room, len(x) - 1 + room), y), _key(series)
     if missing is not None and np.any(missing):
-        starts, ends = np.flatnonzero(np.diff(np.r_[False, np.asarray(missing, bool), False])).reshape(-1, 2).T
+        starts, ends = (
+            np.flatnonzero(np.diff(np.r_[False, np.asarray(missing, bool), False])).reshape(-1, 2).T
+        )
         plot.boxes(starts - 0.5, ends - 0.5, *y, MISSING)
         key.append((MISSING, "not watched"))
     for colour, box in zip(_colours(series), boxes, strict=True):
@@ -137,7 +139,9 @@ def _heat_limits(values: Array, from_zero: bool) -> Array:
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     steps = np.linspace(0, 1, len(_HEAT) + 1)
     if from_zero:
-        return np.unique(np.ceil([float(f"{limit:.2g}") for limit in steps[:-1] ** 2 * high] + [max(high, 1)]))
+        return np.unique(
+            np.ceil([float(f"{limit:.2g}") for limit in steps[:-1] ** 2 * high] + [max(high, 1)])
+        )
     return np.array([float(f"{limit:.4g}") for limit in low + steps * (high - low)])
 
 

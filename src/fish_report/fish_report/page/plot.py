@@ -69,7 +69,9 @@ class Plot:
             spare = " spare" * (number % 2 == 1 and len(x_ticks) * len(text) > 24)
             words.append(f'<text class="x{spare}" x="{at}" y="100%" dy="17">{escape(text)}</text>')
         margin = 10 + 7 * max((len(text) for _, text in y_ticks), default=-1.4)
-        size = f"aspect-ratio:{aspect:.3f};max-width:{height * aspect:.0f}px" if aspect else f"height:{height}px"
+        size = (
+            f"aspect-ratio:{aspect:.3f};max-width:{height * aspect:.0f}px" if aspect else f"height:{height}px"
+        )
         legend = "".join(
             f'<span><i style="background:{escape(colour)}"></i>{escape(text)}</span>' for colour, text in key
         )

@@ -1,0 +1,1 @@
+"""A ladder's estimators, and its chapter of the report."""

@@ -1,0 +1,153 @@
+"""Counts by hour, by day and for the season, each with its effort. Time that was not watched has no count."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fish_core.arrays import Array
+from fish_report.ladder import words
+from fish_report.ladder.estimates import Estimate
+from fish_report.ladder.season import WAYS, Group, Season
+from fish_report.ladder.timeline import Timeline
+from fish_report.page import Chart, Item, Section, Table
+from fish_report.page.charts import BLUE, GREY, ORANGE, PALE_BLUE, PALE_ORANGE, RED, Series, bars
+from fish_runtime.clocks.plausible import HOUR_NS
+
+MOST_HOURS_DRAWN = 24 * 7
+_EFFORT = ("watched_min", "unusable_min", "not_recorded_min")
+_SEEN = tuple(f"{way}_seen" for way in WAYS)
+_EXPANDED = tuple(f"{way}_{part}" for way in WAYS for part in words.ESTIMATE_COLUMNS)
+_BLANKS = "Where nothing was watched the count is missing, not zero."
+
+
+def counts_section(season: Season, line: Timeline) -> Section:
+    items: list[Item] = []
+    hours = np.flatnonzero(line.span_ns)
+    if len(line.days) > 2:
+        items += [_daily_chart(season, line), _effort_chart(line)]
+    if len(hours) <= MOST_HOURS_DRAWN:
+        items.append(_hourly_chart(season, line))
+    note = _BLANKS + " Low and high are the ends of the 95% interval." * bool(season.cover)
+    return Section(
+        "Counts and effort",
+        [
+            *items,
+            totals_table("season", "The season", season, [season.all]),
+            Table("daily", "By day", daily_columns(season), list(daily_rows(season, line, season.all)), note),
+            Table(
+                "hourly",
+                "By hour",
+                HOURLY_COLUMNS,
+                list(hourly_rows(season, line, season.all)),
+                _BLANKS,
+                True,
+            ),
+        ],
+    )
+
+
+def totals_table(name: str, title: str, season: Season, groups: Sequence[Group]) -> Table:
+    """Fish with no clock time are in no expansion: they may have passed in the very hours that it fills."""
+    is_mixed = bool(season.timeline) and not season.clocked.all()
+    rows = []
+    for group in groups:
+        unclocked = season.seen(group.members & ~season.clocked)
+        for place, way in enumerate(WAYS):
+            expanded = words.cells(group.expansion.season[place]) if group.expansion else []
+            rows.append([group.name, way, group.seen[place], *[unclocked[place]] * is_mixed, *expanded])
+    columns = ["fish", "direction", "seen", *["of_which_with_no_clock"] * is_mixed]
+    if not season.cover:
+        return Table(name, title, columns, rows)
+    note = (
+        "Expanded counts add the time that was not watched; low and high are the ends of their 95% interval."
+    )
+    note += " They leave out the fish with no clock time." * is_mixed
+    return Table(name, title, [*columns, *words.ESTIMATE_COLUMNS], rows, note)
+
+
+HOURLY_COLUMNS = ("hour", *_EFFORT, *_SEEN)
+
+
+def hourly_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[Any]]:
+    missing = _is_missing(line.watched_ns, season.all.hourly).tolist()
+    effort, seen = _effort(line.span_ns, line.watched_ns, line.unusable_ns), group.hourly.T.tolist()
+    for hour in np.flatnonzero(line.span_ns).tolist():
+        when = words.stamp(line.moments[hour], season.site.zone_stated)
+        yield [when, *effort[hour], *([None] * 3 if missing[hour] else seen[hour])]
+
+
+def daily_columns(season: Season) -> list[str]:
+    return ["day", *_EFFORT, *_SEEN, *((*_EXPANDED, "basis") if season.cover else ())]
+
+
+def daily_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[Any]]:
+    span, watched, unusable = map(line.by_day, (line.span_ns, line.watched_ns, line.unusable_ns))
+    missing, effort = _is_missing(watched, season.daily(season.all)), _effort(span, watched, unusable)
+    for day, seen in enumerate(season.daily(group).T.astype(int).tolist()):
+        row = [line.days[day].isoformat(), *effort[day], *([None] * 3 if missing[day] else seen)]
+        if group.expansion and season.cover:
+            if not season.cover.span[day].any():
+                row += [*[None] * len(_EXPANDED), "not estimated"]
+            else:
+                for estimate in group.expansion.daily:
+                    row += words.cells(Estimate(*(each[day] for each in estimate)))
+                own = "all watched" if watched[day] >= span[day] else "own count"
+                row.append(own if group.expansion.stands_alone[day] else "nearby days")
+        yield row
+
+
+def day_labels(line: Timeline) -> list[str]:
+    several_years = line.days[-1].toordinal() - line.days[0].toordinal() > 330
+    return [words.short_day(day) + f" {day:%y}" * several_years for day in line.days]
+
+
+def _is_missing(watched_ns: Any, seen: Any) -> Any:
+    """A fish that was seen is shown, even if its picture was judged unusable."""
+    return (watched_ns == 0) & ~seen.any(axis=0)
+
+
+def _effort(span_ns: Any, watched_ns: Any, unusable_ns: Any) -> list[list[float]]:
+    parts: Array = np.column_stack([watched_ns, unusable_ns, span_ns - watched_ns - unusable_ns])
+    rows: list[list[float]] = (parts.clip(min=0) / words.NS_PER_MIN).round(2).tolist()
+    return rows
+
+
+def _daily_chart(season: Season, line: Timeline) -> Chart:
+    up, down, _ = seen = season.daily(season.all)
+    series = [Series("upstream, seen", up, BLUE), Series("downstream, seen", -down, ORANGE)]
+    caption = ""
+    if (expansion := season.all.expansion) and season.share_watched != 1:
+        ups, downs, _ = expansion.daily
+        series.insert(1, Series("added for time not watched", ups.value - up, PALE_BLUE, ups.low, ups.high))
+        series.append(Series("", down - downs.value, PALE_ORANGE, -downs.low, -downs.high))
+        caption = "Thin lines are 95% intervals."
+    missing = _is_missing(line.by_day(line.watched_ns), seen)
+    return Chart(
+        "Each day", bars(day_labels(line), series, y_label="fish", missing=missing, height=280), caption
+    )
+
+
+def _effort_chart(line: Timeline) -> Chart:
+    watched, unusable = (line.by_day(each) / HOUR_NS for each in (line.watched_ns, line.unusable_ns))
+    series = [Series("watched", watched, GREY), Series("murky or dark", unusable, RED)]
+    return Chart("Effort", bars(day_labels(line), series, y_label="hours", height=90))
+
+
+def _hourly_chart(season: Season, line: Timeline) -> Chart:
+    hours = np.flatnonzero(line.span_ns)
+    up, down, _ = seen = season.all.hourly[:, hours]
+    moments = [line.moments[hour] for hour in hours]
+    step = next(step for step in (1, 2, 3, 6, 12, 24) if len(hours) <= 8 * step)
+    ticks = [
+        (place, f"{moment:%H:%M}" if moment.hour else words.short_day(moment))
+        for place, moment in enumerate(moments)
+        if moment.hour % step == 0
+    ]
+    series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
+    missing = _is_missing(line.watched_ns[hours], seen)
+    drawn = bars([""] * len(hours), series, y_label="fish seen", missing=missing, x_ticks=ticks)
+    caption = (
+        "An hour that was watched only in part shows only the fish seen. The hourly table has its effort."
+    )
+    return Chart("Each hour", drawn, caption * (season.share_watched != 1))

@@ -1,0 +1,150 @@
+"""How far an expansion may be off, measured on the season's own counts.
+
+Each source of error is a list of signed terms whose squares add up to its variance. So their spread tells how
+well the variance is known, and two directions' terms tell how their errors go together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from fish_core.arrays import Array
+from fish_report.ladder.expansion import LEAST_SHARE, Coverage, Fit, ratio
+
+_V5 = np.array([0.5, -1, 1, -1, 0.5]) / np.sqrt(3.5)
+# V5 takes all change from hour to hour for noise, yet a regular sample follows most of a slow change. For rates
+# that wander over ten minutes to several hours, 0.6 to 0.25 of what V5 finds beyond the quick noise is error.
+_V5_WEIGHT = 1 / 3
+_PULSES = 0.15  # a usual relative variance of the rate. It only says how a miss scales with the fish expected
+_FEWEST_TRIALS = 3
+_MOST_SHIFT_DAYS = 45
+
+
+class Errors(NamedTuple):
+    """`daily` has a row of terms for each day. `overlap` is how many of `season`'s terms share their data."""
+
+    daily: Array
+    season: Array
+    overlap: Array
+    untried: Array  # each day's unseen fish whose outage could not be tried on other days
+    clump: float  # the size of a fish's school, on average, over the share of the time that is recorded
+
+
+def errors(fitted: Fit, halves: Array, cover: Coverage) -> Errors:
+    """`halves` is each cell's count in the first half of its watched time, less that in the second."""
+    sampling = _sampling(fitted, halves, cover)
+    borrowed = np.sqrt(fitted.lenders @ sampling**2) * (cover.duty < 1)
+    sampling = np.where(fitted.stands_alone[:, None], sampling, borrowed)
+    miss, scale, share = _trials(fitted, cover)
+    clump = max(1, float(ratio((halves**2).sum(), fitted.counts.sum()))) / cover.duty
+    daily, _ = _rescaled(miss, scale, share, clump)
+    groups = _outages(cover)
+    outages, tried = _rescaled(groups @ miss, groups @ scale, groups @ share, clump)
+    lost = fitted.level * share[:, 0]
+    shared = np.maximum(1, groups @ share[:, 0] * 2 / 3)  # a long outage's trials hide many of the same days
+    overlap = np.r_[np.ones(sampling.size), np.repeat(shared, outages.shape[1])]
+    return Errors(
+        np.hstack([sampling, daily]),
+        np.r_[sampling.ravel(), outages.ravel()],
+        overlap,
+        lost * (~tried @ groups),
+        clump,
+    )
+
+
+def _sampling(fitted: Fit, halves: Array, cover: Coverage) -> Array:
+    """From periods that were watched in part, as if the schedule had been kept all day."""
+    unwatched = (1 - ratio(cover.watched, cover.span)).clip(min=0) * (cover.watched > 0)
+    factor = ratio(fitted.share_in_season, fitted.share_seen)[:, None]
+    if cover.duty == 1:
+        return np.sqrt(unwatched) * factor * halves
+    weight = np.sqrt(unwatched * factor / cover.duty)
+    return np.hstack(
+        [weight * np.sqrt(1 - _V5_WEIGHT) * halves, weight * np.sqrt(_V5_WEIGHT) * _v5(fitted, cover)]
+    )
+
+
+def _v5(fitted: Fit, cover: Coverage) -> Array:
+    """Wolter's contrasts, run on through midnight, of the counts less the usual shape of a day."""
+    days, periods = np.nonzero(cover.watched)
+    contrasts = np.zeros_like(cover.watched)
+    if len(days) < len(_V5):
+        return fitted.counts
+    near = sliding_window_view(np.arange(len(days)), len(_V5))[
+        np.clip(np.arange(len(days)) - 2, 0, len(days) - 5)
+    ]
+    cells = days[near], periods[near]
+    usual = fitted.level[days, None] * fitted.others_profile[days[:, None], cells[1]] * cover.watched[cells]
+    contrasts[days, periods] = (fitted.counts[cells] - usual) @ _V5
+    return contrasts
+
+
+def _trials(fitted: Fit, cover: Coverage) -> tuple[Array, Array, Array]:
+    """Moves all the outages by whole days, hides what they then cover, and estimates it as the real ones are.
+
+    Gives for each day and shift the miss, the number of fish that were to be expected, and the share of the day
+    that was hidden. The first column stands for the real outages, and has no miss.
+    """
+    days = len(fitted.level)
+    reach = np.arange(1, min(days, _MOST_SHIFT_DAYS + 1))
+    onto = np.arange(days)[:, None] + np.r_[reach, -reach]
+    inside, onto = (onto >= 0) & (onto < days), onto.clip(0, days - 1)
+
+    def moved(mask: Array, cells: Array) -> Array:
+        return np.take_along_axis(mask @ cells.T, onto, axis=1) * inside / cover.duty
+
+    kept = cover.kept
+    hidden = (1 - kept) * cover.span.clip(max=1)
+    shares = cover.watched * fitted.others_profile
+    share_kept, share_hidden = moved(kept, shares), moved(hidden, shares)
+    level = ratio(moved(kept, fitted.counts), share_kept)
+    known = (share_kept >= LEAST_SHARE / 2 * fitted.share_in_season[:, None]) & (share_kept > 0)
+    lent = fitted.lenders @ known
+    alone = fitted.stands_alone[:, None]
+    level = np.where(alone, level, ratio(fitted.lenders @ (level * known), lent))
+    valid = np.where(alone, known, lent > 0.6)
+    miss = (level * share_hidden - moved(hidden, fitted.counts)) * valid
+    share = np.c_[(hidden * fitted.others_profile).sum(axis=1), share_hidden * valid]
+    # A day's own level is noisy when fish are few, so the week around it has a say in what is to be expected.
+    around = _weekly(fitted)
+    levels = np.c_[fitted.level, level] * 0.75 + np.c_[around, around[onto]] * 0.25
+    return np.c_[np.zeros(days), miss], levels * share, share
+
+
+def _weekly(fitted: Fit) -> Array:
+    apart = np.abs(np.subtract.outer(*[np.arange(len(fitted.level))] * 2))
+    weights = np.exp(-apart / 3)
+    return ratio(weights @ fitted.counts.sum(axis=1), weights @ fitted.share_seen)
+
+
+def _rescaled(miss: Array, scale: Array, share: Array, clump: float) -> tuple[Array, NDArray[np.bool_]]:
+    """The trials' misses at the size of the real outage, with more weight on those nearest to it in size."""
+    valid = (share[:, 1:] >= share[:, :1] / 2) & (scale[:, 1:] > 0)
+    times = np.where(valid, ratio(scale[:, :1], scale[:, 1:]), 1).clip(min=1e-9)
+    weights = valid * np.exp(-(np.log(times) ** 2) / 2)
+    tried = valid.sum(axis=1) >= _FEWEST_TRIALS
+    weights = ratio(weights, weights.sum(axis=1, keepdims=True)) * tried[:, None]
+    spread = scale * (clump + _PULSES * scale)
+    return miss[:, 1:] * np.sqrt(weights * ratio(spread[:, :1], spread[:, 1:])), tried
+
+
+def _outages(cover: Coverage) -> Array:
+    """(outages, days), 1 where the day belongs. Days that one outage spans err together."""
+    lost = (cover.kept < 1) & (cover.span > 0)
+    mostly_lost = cover.kept.mean(axis=1) < 0.5
+    groups: list[list[int]] = []
+    for day in np.flatnonzero(lost.any(axis=1)).tolist():
+        follows = bool(groups) and groups[-1][-1] == day - 1
+        if follows and (
+            mostly_lost[day - 1 : day + 1].any()
+            or (len(groups[-1]) == 1 and lost[day - 1, -1] and lost[day, 0])
+        ):
+            groups[-1].append(day)
+        else:
+            groups.append([day])
+    members = np.zeros((len(groups), len(lost)))
+    for row, group in zip(members, groups, strict=True):
+        row[group] = 1
+    return members

@@ -1,0 +1,139 @@
+"""The answer at a glance, and what a reader must know before trusting it."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fish_report.ladder import words
+from fish_report.ladder.expansion import LONGEST_FILL_DAYS, runs
+from fish_report.ladder.reviewed import awaiting
+from fish_report.ladder.season import Season
+from fish_report.ladder.timeline import LONGEST_LISTED_DAYS, Timeline
+from fish_report.ladder.timing import run_timing
+from fish_report.page import Figure, Section
+from fish_report.sampled import SampledTotal
+from fish_runtime.clocks import clock_cautions
+from fish_runtime.store.reader import Reader
+
+_MUCH_BORROWED = 0.2  # of the expanded count
+
+
+def is_expanded(season: Season) -> bool:
+    """Whether anything is added to what was seen."""
+    return bool(season.cover and (season.cover.span > season.cover.watched + 1e-9).any())
+
+
+def opening(season: Season, sampled: Sequence[SampledTotal]) -> Section:
+    if not season.watched_ns and not len(season.fish):
+        return Section("", ["None of the footage could be counted in. The count is missing, not zero."])
+    return Section("", [_answer(season), list(_figures(season, sampled))])
+
+
+def cautions(db: sqlite3.Connection, season: Season, problems: Mapping[int, str]) -> Iterator[str]:
+    if unfinished := Reader(db).unfinished():
+        yield f"{words.some(len(unfinished), 'recording')} not yet counted to the end. Run fishgauge count again."
+    if problems:
+        yield f"{words.some(len(problems), 'recording')} could not be read in full. The table of recordings says why."
+    if season.timeline:
+        yield from _of_the_expansion(season, season.timeline)
+    if season.timeline and (unclocked := int((~season.clocked).sum())):
+        yield (
+            f"Passages with no clock time: {unclocked:,}. They are among the fish seen, but in no hour, day or "
+            "expansion. See Footage with no clock."
+        )
+    yield from clock_cautions(db)
+    if doubtful := awaiting(season.ledger):
+        yield f"Doubtful passages that are counted but not yet reviewed: {doubtful:,}. Run fishgauge review."
+    if unmatched := len(season.ledger.unmatched):
+        yield f"Reviewers' edits that match no fish since a recount, and so change nothing: {unmatched:,}."
+    if season.site.length_classes_mm and len(season.fish) and not season.classes:
+        yield "There are no length classes, since no lengths are known. Count with --window-width-mm."
+
+
+def _answer(season: Season) -> str:
+    up, down, net = season.all.seen
+    seen = f"{up:,} fish {'was' if up == 1 else 'were'} seen going upstream and {down:,} downstream"
+    line, expansion = season.timeline, season.all.expansion
+    if not line:
+        return f"{seen} in {words.duration(season.watched_ns)} of footage: a net {net:,} upstream."
+    when = ("on " if len(line.days) == 1 else "from ") + words.dates(line.days[0], line.days[-1])
+    watched = words.percent(season.share_watched or 0)
+    if expansion and is_expanded(season):
+        total = expansion.season[2]
+        return (
+            f"An estimated {words.whole(total.value):,} fish went upstream, net, {when} ({words.interval(total)})"
+            f"{', leaving out the time named below' * _leaves_out(season)}. "
+            f"{watched.capitalize()} of the time was watched."
+        )
+    if season.share_watched == 1:
+        return f"{seen} {when}: a net {net:,} upstream."
+    return f"{seen} {when}: a net {net:,} upstream. That is in {watched} of the time; nothing is added for the rest."
+
+
+def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure]:
+    (up, down, net), expansion = season.all.seen, season.all.expansion
+    if expansion and is_expanded(season):
+        total = expansion.season[2]
+        yield Figure("Net upstream, expanded", f"{words.whole(total.value):,}", words.interval(total))
+        yield Figure("Net upstream, seen", f"{net:,}", f"{up:,} up, {down:,} down")
+    else:
+        yield Figure("Net upstream, seen", f"{net:,}", "up less down")
+        yield Figure("Upstream", f"{up:,}", "seen")
+        yield Figure("Downstream", f"{down:,}", "seen")
+    for each in sampled[:1]:
+        detail = f"95% interval {each.low:,.0f} to {each.high:,.0f}, in the footage"
+        yield Figure(f"{each.direction.capitalize()}, by sampled review", f"{each.estimate:,.0f}", detail)
+    share = season.share_watched
+    detail = (
+        "of usable footage" if share is None else f"{words.percent(share)} of the time from first to last"
+    )
+    yield Figure("Watched", words.duration(season.watched_ns), detail)
+    if season.timeline and len(season.timeline.days) > 2 and (timing := run_timing(season, season.all, 0)):
+        kind = "expanded" if is_expanded(season) else "seen"
+        yield Figure("Peak day", words.short_day(timing.peak), f"{timing.peak_fish:,} upstream, {kind}")
+        early, _, half, _, late = map(words.short_day, timing.reached)
+        yield Figure("Half the run by", half, f"10% by {early}, 90% by {late}")
+
+
+def _leaves_out(season: Season) -> bool:
+    return bool(season.cover and (season.cover.unknown_periods.any() or season.cover.unfilled_days.any()))
+
+
+def _of_the_expansion(season: Season, line: Timeline) -> Iterator[str]:
+    cover, expansion, recording = season.cover, season.all.expansion, season.site.recording
+    share = season.share_watched or 0
+    if not recording and share < 1:
+        yield (
+            "The recording mode is not declared, so nothing is expanded and gaps count as not watched. "
+            "Run fishgauge site with --recording continuous, scheduled or triggered."
+        )
+    if recording == "continuous" and share < 0.5:
+        yield (
+            f"Recording is declared continuous, yet {words.percent(share)} of the time was watched. "
+            "If the recorder ran to a schedule or on a trigger, say so with fishgauge site --recording."
+        )
+    if line.is_cut:
+        yield (
+            f"The footage has a break of over {LONGEST_LISTED_DAYS} days, which tables and charts shorten. Totals "
+            "and run timing span it: keep each season in its own folder, and check that no clock was wrong."
+        )
+    if not cover or not expansion:
+        yield from ["Too little was watched to expand the count."] * bool(recording)
+        return
+    if unknown := runs(cover.unknown_periods):
+        step = 24 // len(cover.unknown_periods)
+        hours = ", ".join(f"{start * step:02}:00 to {end * step:02}:00" for start, end in unknown)
+        yield f"Nothing is added for {hours}: that time of day was hardly ever watched."
+    if unfilled := runs(cover.unfilled_days):
+        starts = ", ".join(words.dates(line.days[start], line.days[start]) for start, _ in unfilled)
+        yield f"Nothing is added for a break of over {LONGEST_FILL_DAYS} days: from {starts}."
+    upstream = expansion.daily[0].value
+    borrowed = float(np.sum((upstream - season.daily(season.all)[0])[~expansion.stands_alone]))
+    if borrowed > _MUCH_BORROWED * upstream.sum():
+        yield (
+            f"{words.percent(borrowed / upstream.sum())} of the upstream estimate is for days that were barely "
+            "watched, and is taken from nearby days. If a flood caused the outage, more fish may have passed."
+        )
+    if expansion.is_untried:
+        yield "There are too few watched days to learn how far an outage's estimate may be off, so the interval is rough."

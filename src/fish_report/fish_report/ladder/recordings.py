@@ -1,0 +1,152 @@
+"""Counts by recording, and by time into the recording where there is no clock."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from fish_core.frames import NS_PER_S
+from fish_core.wording import clock
+from fish_report.effort import covered_ns
+from fish_report.ladder import words
+from fish_report.ladder.season import Season
+from fish_report.ladder.timeline import Ints
+from fish_report.ladder.timing import busiest
+from fish_report.ledger import DIRECTIONS, NO_CLOCK, STATES
+from fish_report.page import Chart, Item, Section, Table
+from fish_report.page.charts import BLUE, ORANGE, Series, bars
+from fish_report.page.html import MOST_ROWS
+from fish_runtime.clocks.intervals import Intervals, union
+
+_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
+_MOST_ROWS_IN_ALL = 20_000
+_SEEN = ("upstream_seen", "downstream_seen", "net_seen")
+
+
+def unclocked_section(season: Season) -> Section | None:
+    effort, fish = season.effort, season.fish[~season.clocked]
+    effort = effort[(season.ledger.clocks.utc_ns(effort[:, :1], effort[:, 1:3]) == NO_CLOCK).any(axis=1)]
+    spans, passages = _by_source(effort[:, 0]), _by_source(fish["source_id"])
+    if not (
+        sources := [
+            each for each in season.ledger.sources.values() if each.id in spans or each.id in passages
+        ]
+    ):
+        return None
+    lengths_s = [np.ptp(effort[at, 1:3]) / NS_PER_S for at in spans.values()] or [0]
+    most_s = max(max(lengths_s) / 60, sum(lengths_s) / _MOST_ROWS_IN_ALL)
+    step_ns = NS_PER_S * next((step for step in _STEPS_S if step >= most_s), max(3600, int(most_s)))
+    rows: list[list[Any]] = []
+    peaks = []
+    for source in sources:
+        own, seen = effort[spans[source.id]], fish[passages[source.id]]
+        bounds = np.r_[own[:, 1], own[:, 2] - 1, seen["time_ns"]]
+        zero_ns = int(bounds.min()) if source.is_live else 0
+        edges = np.arange(zero_ns, bounds.max() + step_ns + 1, step_ns)
+        watched = covered_ns(union(own[own[:, 3] != 0, 1:3]), edges)
+        bins = (seen["time_ns"] - zero_ns) // step_ns
+        ups, downs = (
+            np.bincount(bins[seen["direction"] == sign], minlength=len(watched)) for sign in (1, -1)
+        )
+        for at, (time_ns, up, down) in enumerate(
+            zip(watched.tolist(), ups.tolist(), downs.tolist(), strict=True)
+        ):
+            counts = [up, down, up - down] if time_ns or up or down else [None] * 3
+            rows.append([source.name, at * step_ns // NS_PER_S, round(time_ns / NS_PER_S, 1), *counts])
+        if ups.any():
+            times = np.sort(seen["time_ns"][seen["direction"] == 1])
+            most, first = busiest(times, words.NS_PER_MIN)
+            peaks.append((most, source.name, clock((times[first] - zero_ns) / NS_PER_S)))
+    items: list[Item] = [_chart(rows, len(sources), step_ns)]
+    if peaks:
+        most, name, when = max(peaks, key=lambda peak: peak[0])
+        items.append(f"The busiest minute had {most:,} fish going upstream, from {when} into {name}.")
+    columns = ["source", "from_s", "watched_s", *_SEEN]
+    items.append(Table("time-into-recording", "By time into the recording", columns, rows, folded=True))
+    return Section("Footage with no clock" if season.timeline else "Counts and effort", items)
+
+
+def recordings_section(season: Season, problems: Mapping[int, str]) -> Section:
+    columns = ["source", "start", "usable_min", "unusable_min", *_SEEN, *["problem"] * bool(problems)]
+    rows = [row[: len(columns)] for row in _recording_rows(season, problems)]
+    items = [Table("recordings", "Recordings", columns, rows, folded=len(rows) > 12)]
+    if 0 < len(season.fish) <= MOST_ROWS:
+        items.insert(0, _passages(season))
+    return Section("Recordings", items)
+
+
+def _by_source(source_ids: Any) -> Mapping[int, Ints]:
+    """Each source's places in the array."""
+    order = np.argsort(source_ids, kind="stable")
+    ids, firsts = np.unique(source_ids[order], return_index=True)
+    return defaultdict(lambda: order[:0], zip(ids.tolist(), np.split(order, firsts[1:]), strict=False))
+
+
+def _recording_rows(season: Season, problems: Mapping[int, str]) -> Iterator[list[Any]]:
+    ledger, spans = season.ledger, _by_source(season.effort[:, 0])
+    size = max(ledger.sources, default=0) + 1
+    ups, downs = (
+        np.bincount(season.fish["source_id"][way], minlength=size).tolist() for way in season.ways.values()
+    )
+    for source in ledger.sources.values():
+        own, up, down = season.effort[spans[source.id]], ups[source.id], downs[source.id]
+        usable, unusable = (_length_ns(own[own[:, 3] == flag, 1:3]) for flag in (1, 0))
+        start = ledger.clocks.text(source.id, int(own[:, 1].min()) if len(own) else 0)
+        counts = [up, down, up - down] if usable or up or down else [None] * 3
+        yield [
+            source.name,
+            _plain(start),
+            *map(words.minutes, (usable, unusable)),
+            *counts,
+            problems.get(source.id),
+        ]
+
+
+def _length_ns(spans: Intervals) -> int:
+    return int(np.diff(union(spans) if len(spans) > 1 else spans).sum())
+
+
+def _plain(moment: str | None) -> str:
+    """To the second."""
+    return f"{moment[:10]} {moment[11:19]}{moment[23:]}" if moment else "no clock"
+
+
+def _passages(season: Season) -> Table:
+    ledger, rows = season.ledger, []
+    for at in np.lexsort([season.fish[name] for name in ("time_ns", "source_id", "utc_ns")]):
+        each = season.fish[at]
+        source, time_ns = ledger.sources[int(each["source_id"])], int(each["time_ns"])
+        rows.append(
+            {
+                "time": _plain(ledger.clocks.text(source.id, time_ns)) if season.timeline else None,
+                "source": source.name,
+                "into_recording": None if source.is_live else clock(time_ns / NS_PER_S),
+                "direction": DIRECTIONS[int(each["direction"])],
+                "species": ledger.species[each["species"]] or None,
+                "length_mm": round(season.lengths_mm[at]) if np.isfinite(season.lengths_mm[at]) else None,
+                "confidence": round(float(each["confidence"]), 2)
+                if np.isfinite(each["confidence"])
+                else None,
+                "review": STATES[each["state"]],
+            }
+        )
+    columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    cells = [[row[name] for name in columns] for row in rows]
+    return Table("reviewed-passages", "Passages", columns, cells, folded=len(rows) > 20)
+
+
+def _chart(rows: list[list[Any]], sources: int, step_ns: int) -> Chart:
+    if sources > 1:
+        names = list(dict.fromkeys(row[0] for row in rows))
+        places = {name: place for place, name in enumerate(names)}
+        labels, at = [str(place + 1) for place in places.values()], [places[row[0]] for row in rows]
+        title, x_label = "Each recording", "recording, in the order of their names"
+    else:
+        labels, at = [clock(row[1])[:-2].removeprefix("0:") for row in rows], list(range(len(rows)))
+        title, x_label = f"Each {words.duration(step_ns)}", "time into the recording"
+    watched, up, down = (np.bincount(at, [row[column] or 0 for row in rows]) for column in (2, 3, 4))
+    series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
+    return Chart(
+        title, bars(labels, series, x_label=x_label, y_label="fish seen", missing=watched + up + down == 0)
+    )

@@ -1,0 +1,164 @@
+"""When the run came: its days, its peaks, and its time of day."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fish_core.arrays import Array
+from fish_core.moments import from_ns
+from fish_report.ladder import words
+from fish_report.ladder.counts import day_labels
+from fish_report.ladder.season import Group, Season
+from fish_report.ladder.timeline import Ints, Timeline
+from fish_report.page import Chart, Item, Section, Table
+from fish_report.page.charts import BLUE, ORANGE, Series, bars, heat_map, lines
+from fish_report.page.plot import label_ticks
+from fish_runtime.clocks.plausible import HOUR_NS
+
+PERCENTS = (10, 25, 50, 75, 90)
+PEAK_WINDOWS_MIN = (1, 10, 60)
+_UNDER_WAY = 0.25  # of the peak day's fish
+_HOURS = [f"{hour:02}" for hour in range(24)]
+
+
+class Timing(NamedTuple):
+    first: date
+    reached: list[date]  # for each of `PERCENTS`
+    last: date
+    peak: date
+    peak_fish: int
+
+
+def run_timing(season: Season, group: Group, way: int) -> Timing | None:
+    """First and last are days on which a fish was seen. The rest are of the expanded counts, if there are any."""
+    if not season.timeline or not (seen := season.daily(group)[way]).any():
+        return None
+    days, daily = season.timeline.days, _best_daily(season, group, way)
+    reached = np.searchsorted(np.cumsum(daily), np.array(PERCENTS) / 100 * daily.sum() - 1e-9)
+    first, last = np.flatnonzero(seen)[[0, -1]]
+    return Timing(
+        days[first], [days[day] for day in reached], days[last], days[daily.argmax()], round(daily.max())
+    )
+
+
+def busiest(times_ns: Ints, window_ns: int) -> tuple[int, int]:
+    """The most of these sorted times within any window, and the place of the first of them."""
+    within = np.searchsorted(times_ns, times_ns + window_ns) - np.arange(len(times_ns))
+    return int(within.max()), int(within.argmax())
+
+
+def timing_section(season: Season, line: Timeline) -> Section:
+    basis = "expanded counts" if season.cover else "fish seen, so days that were missed shift them"
+    items: list[Item] = []
+    if len(line.days) > 2:
+        items += [_running_total(season, line), *_cut_short(season)]
+    columns = [
+        "fish",
+        "direction",
+        "first",
+        *(f"{each}%" for each in PERCENTS),
+        "last",
+        "peak_day",
+        "peak_day_fish",
+    ]
+    note = f"The days on which the running total reached each share. They and the peak are of the {basis}."
+    items.append(
+        Table("run-timing", "Run timing", columns, list(_timing_rows(season)), note, len(line.days) < 3)
+    )
+    columns = ["fish", "direction"]
+    columns += [
+        name for each in PEAK_WINDOWS_MIN for name in (f"most_in_{each}_minutes", f"{each}_minutes_from")
+    ]
+    note = "The most fish seen within any span of that length, and when it began."
+    items.append(Table("peak-flow", "Peak flow", columns, list(_peak_rows(season)), note))
+    return Section("Run timing and peak flow", items)
+
+
+def time_of_day_section(season: Season, line: Timeline) -> Section:
+    hours = line.by_time_of_day(line.watched_ns) / HOUR_NS
+    rows = []
+    for group in [season.all, *season.groups]:
+        seen = np.array([line.by_time_of_day(row) for row in group.hourly[:2]])
+        rates = _rate(seen, hours).round(3)
+        rows += [
+            [
+                group.name,
+                f"{label}:00",
+                round(hours[at], 3),
+                *(seen[:, at] if hours[at] else [None] * 2),
+                *rates[:, at],
+            ]
+            for at, label in enumerate(_HOURS)
+        ]
+    up, down = (_rate(line.by_time_of_day(row), hours) for row in season.all.hourly[:2])
+    series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
+    drawn = bars(
+        _HOURS,
+        series,
+        x_label=f"hour ({season.zone_text})",
+        y_label="fish per hour watched",
+        missing=hours == 0,
+    )
+    items: list[Item] = [Chart("Through the day", drawn)]
+    if len(line.days) > 2:
+        rates = _rate(
+            line.by_day_and_hour(season.all.hourly[0]), line.by_day_and_hour(line.watched_ns) / HOUR_NS
+        )
+        rates[line.by_day_and_hour(line.watched_ns) < words.NS_PER_MIN] = np.nan  # too brief to give a rate
+        labels = [f"{hour}:00" for hour in _HOURS]
+        drawn = heat_map(rates.T, day_labels(line), labels, unit="fish per hour watched")
+        items.append(Chart("Upstream, by day and hour", drawn))
+    columns = ["fish", "hour", "watched_h", "upstream_seen", "downstream_seen"]
+    columns += ["upstream_per_hour", "downstream_per_hour"]
+    return Section(
+        "Time of day", [*items, Table("time-of-day", "By time of day", columns, rows, folded=True)]
+    )
+
+
+def _rate(fish: Array, hours: Array) -> Array:
+    return fish / np.where(hours > 0, hours, np.nan)
+
+
+def _best_daily(season: Season, group: Group, way: int) -> Array:
+    return group.expansion.daily[way].value if group.expansion else season.daily(group)[way]
+
+
+def _running_total(season: Season, line: Timeline) -> Chart:
+    kind = "expanded" if season.cover else "seen"
+    series = [
+        Series(group.name, np.cumsum(_best_daily(season, group, 0)))
+        for group in [season.all, *season.species[:5]]
+    ]
+    ticks = label_ticks(day_labels(line))
+    drawn = lines(np.arange(len(line.days)), series, y_label=f"fish, {kind}", x_ticks=ticks, from_zero=True)
+    return Chart("Running total upstream", drawn)
+
+
+def _cut_short(season: Season) -> list[str]:
+    daily = _best_daily(season, season.all, 0)
+    ends = {"began": daily[:2].max(), "ended": daily[-2:].max()}
+    busy = [name for name, fish in ends.items() if fish >= max(3, _UNDER_WAY * daily.max())]
+    text = f"Many fish were passing when the record {' and when it '.join(busy)}, so it may hold only a part of the run."
+    return [text] * bool(busy)
+
+
+def _timing_rows(season: Season) -> Iterator[list[Any]]:
+    for group in [season.all, *season.groups]:
+        for place, way in enumerate(season.ways):
+            if found := run_timing(season, group, place):
+                days = (found.first, *found.reached, found.last, found.peak)
+                yield [group.name, way, *(day.isoformat() for day in days), found.peak_fish]
+
+
+def _peak_rows(season: Season) -> Iterator[list[Any]]:
+    site = season.site
+    for group in [season.all, *season.groups]:
+        for name, way in season.ways.items():
+            if len(times := np.sort(season.utc_ns[group.members & way & season.clocked])):
+                row: list[Any] = [group.name, name]
+                for window in PEAK_WINDOWS_MIN:
+                    fish, first = busiest(times, window * words.NS_PER_MIN)
+                    row += [fish, words.stamp(from_ns(int(times[first]), site.zone), site.zone_stated)]
+                yield row

@@ -1,0 +1,75 @@
+"""Wires results folders to the report's chapters."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fish_core.errors import SettingsError
+from fish_core.settings import choose, declarations, reject_unknown
+from fish_report.page import Chapter
+from fish_report.page.files import save
+from fish_report.settings import SummarySettings
+from fish_runtime.store.reader import snapshot
+from fish_runtime.store.schema import FILE_NAME, explained
+from fish_runtime.store.site_store import read_site
+from fishgauge import __version__
+from fishgauge.options import AnyPath, Inputs
+
+if TYPE_CHECKING:
+    from fish_report.ladder.chapter import Overview
+
+REPORT_NAME = "report.html"
+
+
+def report(folders: Inputs, *, out: AnyPath | None = None, **settings: Any) -> Path:
+    """Write one page on these results folders, with a CSV of each table beside it, and return its path.
+
+    `out` is the page, or a folder for it. By default that is the results folder or, if there are several,
+    the current one. `settings` are those of a pen's summary. Mistakes raise `FishgaugeError`.
+    """
+    reject_unknown(settings, declarations(SummarySettings))
+    given = [folders] if isinstance(folders, str | Path) or hasattr(folders, "__fspath__") else list(folders)
+    distinct = list({Path(each).resolve(): Path(each) for each in given}.values())
+    if not distinct:
+        raise SettingsError("There is nothing to report on. Give the --out folder of an earlier run.")
+    path = Path(out) if out is not None else distinct[0] if len(distinct) == 1 else Path()
+    if path.suffix.lower() not in (".html", ".htm"):
+        if path.suffix.lower() in (".pdf", ".csv", ".xlsx", ".docx") or path.is_file():
+            raise SettingsError(f"{path}: a report is a web page. Give --out as a folder, or as NAME.html.")
+        path /= REPORT_NAME
+    return _write(distinct, path, choose(SummarySettings, settings))
+
+
+def write_report(folder: Path, settings: SummarySettings | None = None) -> Path:
+    """Raises StoreError, having changed nothing, if a user's own file is in the way."""
+    return _write([folder], folder / REPORT_NAME, settings or SummarySettings())
+
+
+def _write(folders: list[Path], path: Path, settings: SummarySettings) -> Path:
+    chapters: list[Chapter] = []
+    ladders: list[Overview] = []
+    pens: list[Path] = []
+    for folder in folders:
+        with snapshot(folder) as db, explained(folder / FILE_NAME):
+            if read_site(db).job == "measure":
+                from fish_report.pen import pen_chapter
+
+                chapters.append(pen_chapter(db, folder, settings))
+                pens.append(folder)
+            else:
+                from fish_report.ladder.chapter import ladder_chapter
+
+                chapter, overview = ladder_chapter(db, folder)
+                chapters.append(chapter)
+                ladders.append(overview)
+    if pens[1:]:
+        from fish_report.pen import farm_chapter
+
+        chapters.insert(0, farm_chapter(pens, settings))
+    if ladders[1:]:
+        from fish_report.ladder.chapter import side_by_side
+
+        chapters.insert(0, side_by_side(ladders))
+    now = datetime.now().astimezone()
+    save(chapters, path, f"Written by fishgauge {__version__} on {now:%Y-%m-%d at %H:%M %z}.")
+    return path
