@@ -38,6 +38,7 @@ def test_mot_counts_from_one_and_viame_from_nought(tmp_path):
         lambda text: "# made on Monday\n" + text.replace("\n", ",,,\n") + ",,,,,\n\n",
         lambda text: "\n".join(reversed(text.splitlines())),
         lambda text: text.replace("0.9", "90"),
+        lambda text: "Weir boxes\n\n" + text.replace("-1", "\N{MINUS SIGN}1"),
     ],
 )
 def test_a_file_saved_another_way_is_the_same(tmp_path, text, saved):
@@ -101,6 +102,7 @@ def test_boxes_at_a_lower_rate_fall_on_their_own_frames(tmp_path, text):
         (mot(FISH, 0) + mot(crossing(top=60), 0), "id 0 has two boxes in one frame"),
         (mot([(n * 5, *FISH[n][1:]) for n in range(12)]), "2 frames a second, too few"),
         ("frame,id,x1,y1,x2,y2\n" + mot(FISH), "line 1: begins frame, id, x1"),
+        ("Export failed\nOut of memory\n", "line 2: has only 1"),
         (mot(FISH) + "7,-1,3", "line 41: has only 3"),
         (mot(FISH) + "7,-1,3,4,wide,5,1\n", "line 41: width is 'wide'"),
         (viame(FISH) + viame(FISH, name=lambda _: "other.mp4"), "clip.mp4 and other.mp4"),

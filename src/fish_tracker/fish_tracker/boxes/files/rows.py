@@ -30,7 +30,7 @@ def read_rows(path: Path) -> Rows:
         raise TableError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     if "\0" in text:
         raise TableError(f"{path}: is not text. {FORMS}")
-    lines = re.split(r"\r\n|\r|\n", text)
+    lines = re.split(r"\r\n|\r|\n", text.replace("\N{MINUS SIGN}", "-"))
     comments = [line for line in lines if _is_comment(line)]
     body = {
         number: line.strip(" ")
@@ -39,7 +39,11 @@ def read_rows(path: Path) -> Rows:
     }
     head = list(body.values())[:HEADER_WITHIN_LINES]
     # Commas come after those that are used where the comma marks decimals.
-    delimiters = (mark for mark in "\t;|, " if any(line.count(mark) >= LEAST_CELLS - 1 for line in head[:2]))
+    delimiters = (
+        mark
+        for mark in "\t;|, "
+        if 2 * sum(line.count(mark) >= LEAST_CELLS - 1 for line in head) >= len(head)
+    )
     delimiter = next(delimiters, ",")
     rows = Rows([], [], "\n".join(comments))
     for number, line in body.items():
@@ -49,6 +53,9 @@ def read_rows(path: Path) -> Rows:
             ]
         except csv.Error as error:
             raise TableError(f"{path}, line {number}: {error}. {FORMS}") from error
+        is_title = cells[0][:1].isalpha() and sum(map(bool, cells)) < 3
+        if is_title and not rows.cells and number != next(reversed(body)):
+            continue
         if len(cells) < LEAST_CELLS:
             raise TableError(f"{path}, line {number}: has only {len(cells)} of a box's cells. {FORMS}")
         if not cells[0][:1].isalpha():
