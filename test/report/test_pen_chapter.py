@@ -43,6 +43,7 @@ def test_the_headline_is_the_latest_day_and_the_summary_agrees(month):
 def test_biomass_takes_the_last_count_up_to_each_day_and_a_given_one_only_for_the_latest(month):
     assert [row["stock"] for row in read(month).tables["biomass"]] == [900, 900, 1000, 1000]
     assert read(month).figures["Biomass"].value == "2,941 kg"
+    assert "from 900 fish to 5." in read(month).cautions
     assert summary(month).latest_day.biomass_kg == pytest.approx(2941.3, abs=0.1)
     assert [row["stock"] for row in read(month, stock=800).tables["biomass"]] == [800, 900, 1000, 1000]
 
@@ -90,7 +91,7 @@ def test_days_are_local_and_one_that_has_barely_begun_does_not_lead(tmp_path):
     assert [row["fish"] for row in page.tables["days"]] == [2, 30]
     assert page.figures["Mean live weight"].value == "3,000 g"
     assert "2 more fish" in page.cautions
-    assert [row["hour"] for row in page.tables["by_hour"]] == [14]
+    assert "the hour from 14:00" in page.text
 
 
 def test_growth_does_not_pass_for_a_difference_between_hours(tmp_path):
@@ -139,14 +140,15 @@ def test_a_pen_with_next_to_nothing_says_so(tmp_path, fish, mean, start):
     assert len(Read(farm_chapter([tmp_path, tmp_path], SummarySettings())).tables["farm"]) == 2
 
 
-def test_report_and_summary_follow_a_rejection_and_a_refused_fish_measured_by_hand(tmp_path):
+@pytest.mark.parametrize("sampling", ["high", None])
+def test_report_and_summary_follow_a_rejection_and_a_refused_fish_measured_by_hand(tmp_path, sampling):
     seen = [
         PenFish(2, mass_kg=2),
         PenFish(4, mass_kg=4),
         PenFish(6, mass_kg=30),
         PenFish(8, refused="hidden"),
     ]
-    source_id = add_pen(tmp_path, seen, sampling="high")
+    source_id = add_pen(tmp_path, seen, sampling=sampling)
     with snapshot(tmp_path) as db:
         ledger = pen_ledger(db, tmp_path)
     with read_pen(tmp_path) as store:
@@ -159,7 +161,9 @@ def test_report_and_summary_follow_a_rejection_and_a_refused_fish_measured_by_ha
     page, pen = read(tmp_path), summary(tmp_path)
 
     assert (pen.n, pen.mean_mass_g, pen.reviews, pen.refusals) == (3, 4000, 2, {"rejected in review": 1})
-    assert pen.samplings["high"].mean_mass_g == 4000
+    assert [(each.mean_mass_g, each.refused) for each in pen.samplings.values()] == [(4000, 1)] * bool(
+        sampling
+    )
     assert "from 12,000 to 4,000 g" in page.text
 
 

@@ -59,9 +59,10 @@ class PenRecord:
         rows = self.ledger.fish
         by_hand = rows[rows["by_hand"]][["source_id", "track_id"]].tolist()
         rejected = rows[rows["state"] == REJECTED][["source_id", "time_ns", "sampling"]].tolist()
+        samplings = dict(enumerate(self.ledger.samplings))
         # A reviewer may turn down one size more than another, just as the sizer may.
         refused = self.store.refusals_in_time(_QUARTER_S * NS_PER_S, by_hand) + [
-            (source_id, time_ns, self.ledger.samplings[sampling], IN_REVIEW, 1)
+            (source_id, time_ns, samplings.get(sampling, ""), IN_REVIEW, 1)
             for source_id, time_ns, sampling in rejected
         ]
         places = np.array([each[:2] for each in refused], np.int64).reshape(-1, 2)
@@ -101,7 +102,7 @@ class PenRecord:
 
     def sampling(self, name: str) -> Part:
         names, fish = self.ledger.samplings, self.whole.fish
-        index = names.index(name) if name in names else -1
+        index = names.index(name) if name in names else len(names)
         return self._part(fish[fish["sampling"] == index], self._refused_in[name])
 
     def stock_of(self, part: Part, given: int | None) -> Stock:

@@ -10,6 +10,7 @@ from fish_core.errors import SettingsError
 from fish_report.page import Chapter, Figure, Section, Table
 from fish_report.pen import words
 from fish_report.pen.by_day import amount_columns
+from fish_report.pen.headline import later_stock
 from fish_report.pen.standing import Amount, Standing
 from fish_report.settings import SummarySettings
 from fish_runtime.store.reader import snapshot
@@ -24,6 +25,7 @@ class _Pen(NamedTuple):
     biomass_kg: Amount
     corrected_kg: Amount
     rows: list[list[Any]]  # from the date on
+    cautions: list[str]
 
 
 def farm_chapter(folders: Sequence[Path], settings: SummarySettings) -> Chapter:
@@ -54,7 +56,7 @@ def farm_chapter(folders: Sequence[Path], settings: SummarySettings) -> Chapter:
     summed = [
         pen for pen in pens if pen.day and (newest - pen.day).days <= SUM_WITHIN_DAYS and pen.biomass_kg.high
     ]
-    cautions = []
+    cautions = [f"{pen.name}: {caution}" for pen in pens for caution in pen.cautions]
     if summed and (left_out := [pen.name for pen in pens if pen not in summed]):
         cautions.append(
             f"The total leaves out {', '.join(left_out)}, for want of a stock count or of weights from the "
@@ -71,12 +73,8 @@ def _read(folder: Path, settings: SummarySettings) -> _Pen:
         plain, corrected = standing.mean_g(lead), standing.corrected_mean_g(lead)
         rows = [_row(standing, plain, corrected=False)]
         rows += [_row(standing, corrected, corrected=True)] if standing.correction else []
-        return _Pen(
-            standing.site.name,
-            lead.date,
-            *(standing.biomass_kg(lead, each) for each in (plain, corrected)),
-            rows,
-        )
+        plain_kg, corrected_kg = (standing.biomass_kg(lead, each) for each in (plain, corrected))
+        return _Pen(standing.site.name, lead.date, plain_kg, corrected_kg, rows, list(later_stock(standing)))
 
 
 def _row(standing: Standing, mean_g: Amount, corrected: bool) -> list[Any]:

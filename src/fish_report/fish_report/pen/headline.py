@@ -11,6 +11,7 @@ from fish_report.pen_summary import source_cautions
 from fish_runtime.clocks import clock_cautions
 
 STALE_STOCK_DAYS = 31
+CHANGED_STOCK = 0.02
 ODD_SCATTER = 4
 MOST_SOURCE_CAUTIONS = 5
 
@@ -73,6 +74,7 @@ def cautions(standing: Standing, db: sqlite3.Connection) -> Iterator[str]:
             yield f"{len(pen.undated.fish):,} fish have no clock time, and are in no day's figures."
         if (counted := standing.stock.counted_on) and (age := (lead.date - counted).days) > STALE_STOCK_DAYS:
             yield f"The stock count is {age} days old, so the biomass includes any fish lost or taken since."
+        yield from later_stock(standing)
     elif len(pen.ledger.sources) > 1 and len(lead.fish):
         yield "The mean pools all the recordings, however far apart they were made."
     if growth and growth.by_days.scatter > ODD_SCATTER:
@@ -95,11 +97,22 @@ def cautions(standing: Standing, db: sqlite3.Connection) -> Iterator[str]:
         yield f"{more:,} more cautions about recordings are in the last section."
 
 
+def later_stock(standing: Standing) -> Iterator[str]:
+    """As after a harvest that followed the last footage."""
+    lead, (used, counted) = standing.lead.date, standing.stock
+    for day, fish in standing.site.stock[-1:]:
+        if lead and used and counted and day > lead and abs(fish - used) > CHANGED_STOCK * used:
+            yield (
+                f"The biomass is that of {words.day_name(lead)}. "
+                f"By {words.day_name(day)} the stock had gone from {used:,} fish to {fish:,}."
+            )
+
+
 def _basis(standing: Standing) -> str:
     lead, growth, weighed = standing.lead, standing.growth, standing.summary.n_weighed
     if not lead.date:
-        return f"From {weighed:,} fish, with no clock to say on which day they were seen." * bool(weighed)
-    said = f"On {words.day_name(lead.date)}, the latest day, from {weighed:,} fish."
+        return f"These figures are from {weighed:,} fish, with no clock to give their day." * bool(weighed)
+    said = f"These figures are from the {weighed:,} fish weighed on {words.day_name(lead.date)}."
     if not growth or growth.readings[-1].date != lead.date:
         return said
     trend = standing.estimate_on(lead.date)

@@ -47,6 +47,8 @@ def selection_section(standing: Standing) -> Section:
         *_chart("By the rig's depth", "depth (m)", by_depth),
         *_chart("By hour", hour.replace("_", " "), by_hour),
     ]
+    if lead.date and len(by_hour) == 1:
+        items.append(f"Every fish was weighed in the hour from {by_hour[0][0]:02.0f}:00.")
     if len(by_depth) < 2:
         said = (
             f"The rig hung only at {by_depth[0][0]:g} m"
@@ -58,7 +60,7 @@ def selection_section(standing: Standing) -> Section:
         ("depth", "depth", "rig_depth_m", by_depth),
         ("hour", "hour", hour, by_hour),
     ):
-        if rows:
+        if rows[1:]:
             columns = [column, "fish", *amount_columns("mean_mass", "g")]
             items.append(Table(f"by_{name}", f"Weight by {title}", columns, rows, folded=len(rows) > 6))
     return Section("Depth and hour", items)
