@@ -1,11 +1,18 @@
+import json
+from contextlib import closing
+from importlib.resources import files
+
 import numpy as np
 import pytest
 
 import fishgauge
 from fish_calibration.length_settings import LengthSettings
 from fish_core import landmarks
-from fish_report.review.pen_desk import PenDesk
+from fish_pdm.mass.files import read_law
+from fish_report.review.pen_desk import Clicked, PenDesk
+from fish_runtime.pen.job import pen_run
 from fish_runtime.store.pen_reader import read_pen
+from fish_runtime.store.schema import connect
 from fishgauge.hand_measuring import HandGauge
 from made_up_results import RIG, PenFish, add_pen, ns
 
@@ -52,11 +59,21 @@ def test_an_odd_length_comes_first(tmp_path):
     assert desk.standing()["doubtful"] == 1
 
 
-def test_only_the_pens_own_mass_model_is_taken(tmp_path):
+def test_a_pen_that_was_weighed_by_a_file_weighs_by_that_file_or_not_at_all(tmp_path):
+    own, other = (files("fish_pdm.mass") / f"{name}-trout.yaml" for name in ("lake", "bull"))
     add_pen(tmp_path, [PenFish(5)])
-    (tmp_path / "other.yaml").write_text("other")
+    with closing(connect(tmp_path, create=True)) as db:
+        db.execute(
+            "UPDATE runs SET settings = ?", [json.dumps(pen_run({"mass_model": own}, {}, None).settings)]
+        )
+    clicked = Clicked(1, RIG.project(0, ENDS), RIG.project(1, ENDS), 0, None)
+
+    details, _ = HandGauge(tmp_path, LengthSettings(), own).measure(clicked)
+    assert details["mass_kg"] == pytest.approx(read_law(own).grams({"fork_length": 60}) / 1000)
+    details, told = HandGauge(tmp_path, LengthSettings(), None).measure(clicked)
+    assert details["mass_kg"] is None and "--mass-model" in told
     with pytest.raises(fishgauge.FishgaugeError, match="is not the mass model"):
-        HandGauge(tmp_path, LengthSettings(), tmp_path / "other.yaml")
+        HandGauge(tmp_path, LengthSettings(), other)
 
 
 def test_clicked_landmarks_train_a_shape_model_as_they_are(tmp_path):

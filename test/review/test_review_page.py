@@ -149,7 +149,8 @@ def test_a_stretch_is_counted_only_once_watched_and_its_total_is_in_the_report(p
         person.sees("#prompt", "The stretch is over")
         person.presses("Enter")
         person.sees("#notice tr", "upstream2417417 to 417")
-    assert "417" in "".join(path.read_text("utf-8") for path in (ladder / "report").glob("*.csv"))
+    person.page.goto((ladder / "report.html").as_uri())
+    assert headline(person.page)["Upstream, by sampled review"] == "417"
 
 
 def test_a_pens_fish_are_rejected_measured_and_landmarked(person, tmp_path):

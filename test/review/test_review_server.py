@@ -76,8 +76,8 @@ def test_its_own_page_is_answered_also_while_a_count_holds_the_folder(server):
 def test_other_hosts_and_origins_can_neither_read_nor_edit(server, header):
     folder, address = server
     before = stored(folder)
-    assert send(address, "/api/edit", JSON | header, remark(address))[0] in (400, 403)
-    assert send(address, "/api/queue?view=time&most=1", header)[0] in (400, 403)
+    assert send(address, "/api/edit", JSON | header, remark(address))[0] == 403
+    assert send(address, "/api/queue?view=time&most=1", header)[0] == 403
     assert stored(folder) == before
 
 

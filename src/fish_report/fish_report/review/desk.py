@@ -239,8 +239,9 @@ class Desk(ABC, Generic[Kept]):
             path = [[(int(row["time_ns"]) - clip.start_ns) / NS_PER_S, row["x_px"], row["y_px"], 0, 0, 0]]
             with suppress(StoreError):  # a fish that was added has no track
                 path = path_in(clip, track_facts(db, source.id, int(row["track_id"])).track.points) or path
-            fish = {"key": self._key(row), "path": path, **self._drawn(row)}
-            drawn.append(fish | {"own": True, "fits": self._outlines(db, row)} if row is own else fish)
+            drawn.append({"key": self._key(row), "path": path, **self._drawn(row)})
+        if own is not None:
+            drawn[-1] |= {"own": True, "fits": self._outlines(db, own)}
         return drawn
 
     def _local(self, utc_ns: int) -> str:

@@ -33,13 +33,13 @@ def guarded_app() -> Flask:
     """Its answers to mistakes are JSON, with the `error` as one line."""
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     app = Flask(__name__, static_folder="web", template_folder="web")
-    # A page elsewhere can make its own name lead here, but cannot make the browser send ours.
-    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=MOST_BYTES)
+    app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
 
     @app.before_request
     def refuse_strangers() -> None:
         own, headers = request.host_url.rstrip("/"), request.headers
-        is_own = headers.get("Origin", own) == own
+        # A page elsewhere can make its own name lead here, but cannot make the browser send ours.
+        is_own = request.host.partition(":")[0] in (HOST, "localhost") and headers.get("Origin", own) == own
         if not is_own or headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
             abort(403, "The review answers only its own pages. Paste its address into the address bar.")
         if request.method == "POST" and request.mimetype != "application/json":  # no form can send that
