@@ -26,7 +26,7 @@ from fish_report.ledger import ladder_ledger, pen_ledger
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.review_store import Edit
 from fishgauge.cli import app
-from made_up_results import PenFish, Swim, add_ladder, add_pen, ns
+from made_up_results import PenFish, Swim, add_fish_across_files, add_ladder, add_pen, ns
 
 START = "2026-06-01T09:50:00+00:00"
 AWKWARD = '=HYPERLINK("x"),\tsjøørret\x07 _x0041_'
@@ -131,6 +131,13 @@ def test_several_recordings_get_a_file_each_and_are_never_mixed_in_one(tmp_path)
     assert len(rows_of(exported(tmp_path, "mot", tmp_path / "x.txt", source="a/cam.mp4"))) == 21
     with pytest.raises(FishgaugeError, match=r"Did you mean b/cam\.avi"):
         exported(tmp_path, "mot", tmp_path / "x.txt", source="b/cam.av")
+
+
+@pytest.mark.parametrize(("outcome", "written"), [("passage", ["joined", "upstream"]), ("set_aside", [])])
+def test_a_track_that_spans_two_files_has_one_verdict_in_both(tmp_path, outcome, written):
+    add_fish_across_files(tmp_path, outcome)
+    paths = fishgauge.export(tmp_path, format="viame", out=tmp_path / "out").paths
+    assert [row[-2].split()[-1] for path in paths for row in rows_of(path)[:1]] == written
 
 
 def test_each_start_of_a_node_is_a_sequence_since_its_frames_count_afresh(tmp_path):
@@ -312,8 +319,8 @@ def test_a_workbook_has_the_reviewed_passages_and_keeps_text_as_text(ladder, tmp
     first = sheet_rows(book["Edits"])[0]
     assert (first["who"], unescape(first["note"])) == ("@tester", AWKWARD)
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= set("sndb") | {"inlineStr"}
-    days = sheet_rows(book["Days"])
-    assert [(each["upstream"], each["downstream"]) for each in days] == [(3, 2)]
+    days = sheet_rows(book["Daily"])
+    assert [(each["upstream_seen"], each["downstream_seen"]) for each in days] == [(3, 2)]
 
 
 def test_a_pens_workbook_has_its_reviewed_fish(pen, tmp_path):

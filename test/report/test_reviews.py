@@ -13,7 +13,7 @@ from fish_runtime.store.reader import read_results, snapshot
 from fish_runtime.store.review_store import Edit, ReviewError, add_edit, edits
 from fish_runtime.store.schema import connect
 from fish_runtime.store.writer import Run, write_results
-from made_up_results import PenFish, Swim, add_ladder, add_pen, ns
+from made_up_results import PenFish, Swim, add_fish_across_files, add_ladder, add_pen, ns
 
 RUN = Run("count", {}, {})
 
@@ -150,6 +150,17 @@ def test_an_edit_does_not_pass_to_another_recording_that_takes_its_id(tmp_path):
     assert not ledger.unmatched
 
 
+def test_a_ledger_that_was_read_before_a_recount_in_place_saves_nothing(tmp_path):
+    add_ladder(tmp_path, [Swim(10)])
+    stale = read(tmp_path)
+    with write_results(tmp_path, RUN) as writer, writer.transaction():
+        [segment] = writer.segments(1)
+        writer.remove_results(1)
+        writer.add_segment(1, segment)
+    with pytest.raises(ReviewError, match="counted again"):
+        review(stale, 10, "accept")
+
+
 def test_recordings_that_open_alike_keep_their_own_reviews(tmp_path):
     for name in ("a.mp4", "b.mp4"):
         add_ladder(tmp_path, [Swim(10)], name=name, opening="black")
@@ -218,6 +229,13 @@ def test_an_added_fish_that_a_recount_finds_counts_once_however_often_it_is_lost
     ledger = read(tmp_path)
     assert counted(ledger) == [(10, 1)]
     assert ledger.passages[["state", "length_px"]].tolist() == [(ADDED, 120)]
+
+
+def test_a_fish_added_in_one_file_counts_once_when_it_is_found_to_cross_in_the_next(tmp_path):
+    add_ladder(tmp_path, [], name="a.mp4", duration_s=10)
+    add(read(tmp_path), 9.6, x_px=130)
+    _, second = add_fish_across_files(tmp_path)
+    assert read(tmp_path).counted()[["source_id", "state"]].tolist() == [(second, ACCEPTED)]
 
 
 def test_a_fish_added_behind_a_counted_one_stays_a_second_fish(tmp_path):

@@ -102,7 +102,7 @@ def _tracks(job: ExportJob, sequence: Sequence) -> Iterator[tuple[WholeTrack, Tr
     """A fish that only a reviewer found is a track of one frame, numbered after the machine's."""
     ledger, source_id, last_id = job.ledger, sequence.source.id, 0
     for track in whole_tracks(job.db, source_id, sequence.run_id):
-        index, last_id = ledger.index_of(source_id, track.track_id), track.track_id
+        index, last_id = ledger.index_of(*track.judged_in or (source_id, track.track_id)), track.track_id
         row = None if index is None else ledger.rows[index]
         if not is_left_out(job, track, row):
             yield track, facts_of(job, track, row)
@@ -121,7 +121,8 @@ def _tracks(job: ExportJob, sequence: Sequence) -> Iterator[tuple[WholeTrack, Tr
 
 
 def _one_frame(row: np.void, track_id: int) -> WholeTrack:
-    points = np.array([(row["frame"], row["time_ns"], row["x_px"], row["y_px"], *[np.nan] * 6)], POINT)
+    place = row["frame"], row["time_ns"], row["x_px"], row["y_px"]
+    points = np.array([(*place, *[np.nan] * (len(POINT) - len(place)))], POINT)
     return WholeTrack(track_id, points, points[:0], None, False)
 
 

@@ -45,6 +45,8 @@ def facts_of(job: ExportJob, track: WholeTrack, row: np.void | None) -> TrackFac
         outcome = DIRECTIONS.get(int(row["direction"]), outcome)
         length_m = float(row["length_px"] * row["metres_per_px"])
         confidence = confidence if math.isnan(row["confidence"]) else float(row["confidence"])
+    if track.judged_in:
+        outcome = "joined"  # so that its passage is in one file only
     label = job.species_of(0 if row is None else row["species"]) or UNNAMED
     confidence = 1.0 if state != UNREVIEWED or math.isnan(confidence) else confidence
     attributes = {"outcome": outcome, "review": STATES[state], **attributes}

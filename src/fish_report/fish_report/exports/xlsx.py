@@ -1,5 +1,6 @@
 """A workbook: the report's tables, then every fish and every edit."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -19,6 +20,7 @@ from fish_report.settings import SummarySettings
 Columns = Mapping[str, Sequence[Any]]
 
 _CHUNK = 10_000
+_AS_OUR_OWN = "reviewed-passages"  # the report's table that says what the sheet of passages does
 
 
 def parts(job: ExportJob) -> list[Part]:
@@ -42,11 +44,12 @@ def _sheets(job: ExportJob) -> Iterator[Sheet]:
         yield Sheet(name, list(_columns(job, rows[:0])), _rows(job, job.in_order(rows)))
     yield Sheet("Edits", _EDIT_COLUMNS, _edits(job))
     for table in _tables(chapter):
-        yield Sheet(table.name.replace("_", " ").capitalize(), table.columns, table.rows)
+        yield Sheet(re.sub("[_-]", " ", table.name).capitalize(), table.columns, table.rows)
 
 
 def _tables(chapter: Chapter) -> list[Table]:
-    return [item for section in chapter.sections for item in section.items if isinstance(item, Table)]
+    items = (item for section in chapter.sections for item in section.items)
+    return [item for item in items if isinstance(item, Table) and item.name != _AS_OUR_OWN]
 
 
 def _summary(job: ExportJob, chapter: Chapter) -> Iterator[Sequence[Any]]:

@@ -113,11 +113,11 @@ class Book(ABC):
         return Edit(action, *place, **said)
 
     def save(self, edit: Edit, who: str) -> StoredEdit:
-        """Store an edit and apply it. It is refused if its recording was replaced since this was read."""
+        """Store an edit and apply it. It is refused if its recording has been recounted meanwhile."""
         if edit.track_id is not None and (cases := self._cases_at.get((edit.source_id, edit.track_id))):
             edit = replace(edit, follows=cases[0].edits[0].id)
         source = self.sources.get(edit.source_id)
-        stored = save_edit(self.folder, edit, who, source.fingerprint if source else None)
+        stored = save_edit(self.folder, edit, who, source.edition if source else None)
         self.apply(stored)
         return stored
 
@@ -182,7 +182,7 @@ class Book(ABC):
         ]
         offers = [(match, case) for case in standing for match in self._candidates(db, case)]
         for match, case in sorted(offers, key=lambda offer: offer[0].distance):
-            key = case.anchor.edit.source_id, match.track_id
+            key = match.key
             if case.key or any(self._are_apart(case, other) for other in self._cases_at.get(key, [])):
                 continue
             # Whichever of two new passages an added fish is, it must not count beside both.
@@ -208,7 +208,7 @@ class Book(ABC):
         if case.anchor.scene.subject and edit.track_id is not None:
             row = self._machine_row(edit.source_id, edit.track_id)
             if row is not None and (row["time_ns"], row["frame"], row["x_px"], row["y_px"]) == place[:4]:
-                return [Match(-1.0, edit.track_id, True)]
+                return [Match(-1.0, (edit.source_id, edit.track_id), True)]
         spots = spots_at(db, edit.source_id, place.time_ns)
         if edit.action == "add":
             spots = [each for each in spots if each.is_result]
@@ -216,9 +216,7 @@ class Book(ABC):
         found = matches(x, y, case.anchor.scene.others, spots)
         if found and found[0].is_sure and edit.action != "add":
             found = found[:1]
-        return [
-            each for each in found if self._can_be(case, self._machine_row(edit.source_id, each.track_id))
-        ]
+        return [each for each in found if self._can_be(case, self._machine_row(*each.key))]
 
     def _machine_row(self, source_id: int, track_id: int) -> np.void | None:
         index = self.index_of(source_id, track_id)

@@ -12,7 +12,7 @@ JITTER = 0.1  # a track that has moved at all may have moved this far, so being 
 
 class Match(NamedTuple):
     distance: float  # as `Spot.distance_to`
-    track_id: int
+    key: tuple[int, int]  # as `Spot.judged`
     is_sure: bool
 
 
@@ -33,7 +33,7 @@ def matches(x: float, y: float, others: Sequence[Sequence[float]], spots: Sequen
         return []
     rivals = [*(free[spot] for spot in near[1:]), *(near[0].distance_to(*other) for other in others)]
     is_sure = _is_clearly_less(free[near[0]], min(rivals, default=math.inf))
-    return [Match(free[spot], spot.track_id, is_sure and spot is near[0]) for spot in near]
+    return [Match(free[spot], spot.judged, is_sure and spot is near[0]) for spot in near]
 
 
 def _is_clearly_less(distance: float, rival: float) -> bool:

@@ -31,6 +31,11 @@ _SIZED = [
 PASSAGE = np.dtype([*_CROSSING, ("machine", "i1"), ("direction", "i1"), *_REVIEWED])
 FISH = np.dtype([*_SIZED, ("species", "<i2"), ("by_hand", "?"), *_REVIEWED])
 
+# Of a row of `sources`. It differs between one count of a recording and the next.
+EDITION = (
+    "fingerprint || ' ' || coalesce((SELECT min(run_id) FROM segments WHERE source_id = sources.id), '')"
+)
+
 _CHUNK = 20_000
 
 
@@ -43,6 +48,7 @@ class SourceRow(NamedTuple):
     is_live: bool
     fingerprint: str = ""
     frames: int = 0
+    edition: str | None = None
 
 
 class LatestRun(NamedTuple):
@@ -61,12 +67,20 @@ def source_rows(db: sqlite3.Connection) -> dict[int, SourceRow]:
     anchors = dict(db.execute("SELECT source_id, utc_ns FROM anchors"))
     query = "SELECT source_id, max(width_px), max(height_px), sum(frames) FROM segments GROUP BY 1"
     seen = {row[0]: (row[1:3] if row[1] else None, row[3]) for row in db.execute(query)}
-    rows = {}
+    editions, rows = dict(db.execute(f"SELECT id, {EDITION} FROM sources")), {}
     for name, each in Reader(db).named_sources():
         size, frames = seen.get(each.id, (None, 0))
         is_live = each.fingerprint.startswith("stream:")
         rows[each.id] = SourceRow(
-            each.id, name, each.path, anchors.get(each.id), size, is_live, each.fingerprint, frames
+            each.id,
+            name,
+            each.path,
+            anchors.get(each.id),
+            size,
+            is_live,
+            each.fingerprint,
+            frames,
+            editions[each.id],
         )
     return rows
 

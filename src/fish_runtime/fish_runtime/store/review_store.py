@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from fish_runtime.store.ledger_rows import EDITION
 from fish_runtime.store.review_rows import NO_SOURCE, Edit, ReviewError, Scene, StoredEdit, Subject
 from fish_runtime.store.schema import FILE_NAME, connect, explained
 from fish_runtime.store.spots import spots_at
@@ -39,8 +40,8 @@ def add_edit(folder: Path, edit: Edit, who: str) -> int:
     return save_edit(folder, edit, who).id
 
 
-def save_edit(folder: Path, edit: Edit, who: str, fingerprint: str | None = None) -> StoredEdit:
-    """On the disk when it returns, also during a run. `fingerprint` is that of the source as it was shown."""
+def save_edit(folder: Path, edit: Edit, who: str, edition: str | None = None) -> StoredEdit:
+    """On the disk when it returns, also during a run. `edition` is that of the source as it was shown."""
     edit.check()
     if not (name := _name(who)):
         raise ReviewError("The edit has no reviewer. Give your name.")
@@ -50,7 +51,7 @@ def save_edit(folder: Path, edit: Edit, who: str, fingerprint: str | None = None
         row = (
             name,
             time.time_ns(),
-            *_recording_of(db, edit, fingerprint),
+            *_recording_of(db, edit, edition),
             edit.action,
             int(edit.time_ns),
             int(edit.frame),
@@ -91,24 +92,24 @@ def edits(db: sqlite3.Connection, from_id: int = 0) -> list[StoredEdit]:
     return stored
 
 
-def _recording_of(db: sqlite3.Connection, edit: Edit, fingerprint: str | None) -> tuple[Any, ...]:
+def _recording_of(db: sqlite3.Connection, edit: Edit, edition: str | None) -> tuple[Any, ...]:
     if edit.undoes is not None:
         query = "SELECT fingerprint, opening, path FROM reviews WHERE id = ?"
         if not (row := db.execute(query, [int(edit.undoes)]).fetchone()):
             raise ReviewError(f"There is no edit {edit.undoes} to undo. Reload the review.")
         return tuple(row)
-    query = "SELECT fingerprint, opening, path FROM sources WHERE id = ?"
+    query = f"SELECT {EDITION}, fingerprint, opening, path FROM sources WHERE id = ?"
     row = db.execute(query, [int(edit.source_id)]).fetchone()
-    if not row or fingerprint not in (None, row[0]):
+    if not row or edition not in (None, row[0]):
         raise ReviewError("The recording has been counted again since it was shown. Reload the review.")
-    return tuple(row)
+    return tuple(row[1:])
 
 
 def _scene_of(db: sqlite3.Connection, edit: Edit) -> Scene:
-    query = """
-        SELECT fingerprint || ' ' || coalesce((SELECT max(run_id) FROM segments WHERE source_id = s.id), ''),
-            EXISTS (SELECT 1 FROM sources WHERE opening = s.opening AND id != s.id)
-        FROM sources s WHERE id = ?"""
+    query = f"""
+        SELECT {EDITION},
+            EXISTS (SELECT 1 FROM sources twin WHERE opening = sources.opening AND id != sources.id)
+        FROM sources WHERE id = ?"""
     source_id = int(edit.source_id)
     edition, has_twin = db.execute(query, [source_id]).fetchone() or ("", True)
     subject = None if edit.action in ("add", "undo") else _subject_of(db, edit)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fish_core.frames import NS_PER_S
+from fish_runtime.store.judged_legs import JudgedLeg, joined_tracks, judged_leg
 from fish_runtime.store.reader import unpacked_points
 
 LONGEST_TRACK_NS = 3600 * NS_PER_S  # bounds the search in a live source, which may hold a season
@@ -23,6 +24,7 @@ class Spot(NamedTuple):
     half_depth: float
     angle: float
     is_result: bool  # a passage, or a measured fish
+    judged: tuple[int, int]  # the source and track that hold its verdict, which may be in the next file
 
     def distance_to(self, x: float, y: float) -> float:
         """1 at a little beyond the fish's outline. A neighbour is much nearer across it than along it."""
@@ -41,9 +43,14 @@ def spots_at(db: sqlite3.Connection, source_id: int, time_ns: int) -> list[Spot]
         WHERE source_id = :id AND start_ns BETWEEN :at - :longest AND :at + :coast AND end_ns >= :at - :coast
             AND (job = 'count' OR :at BETWEEN start_ns AND end_ns)"""
     rows = db.execute(query, {"id": source_id, "at": time_ns, "longest": LONGEST_TRACK_NS, "coast": COAST_NS})
-    spots = (
-        Spot(row[0], *_ellipse_at(unpacked_points(row[1], row[2]), time_ns), bool(row[3])) for row in rows
-    )
+    spots, joined = [], joined_tracks(db, source_id)
+    for track_id, points, point_format, is_result in rows:
+        ellipse, leg = (
+            _ellipse_at(unpacked_points(points, point_format), time_ns),
+            JudgedLeg((source_id, track_id)),
+        )
+        leg = judged_leg(db, *leg.key) if track_id in joined else leg
+        spots.append(Spot(track_id, *ellipse, bool(is_result) or leg.is_passage, leg.key))
     return [spot for spot in spots if math.isfinite(spot.x + spot.y)]
 
 
