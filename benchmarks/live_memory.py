@@ -1,6 +1,6 @@
 """A million small images through the counter node, with clips on: its memory must stay flat.
 
-    test/ros/workspace.sh python benchmarks/live_memory.py [--frames 1000000] [--fps 120]
+    test/ros/workspace.sh python benchmarks/live_memory.py [--frames 1000000] [--fps 240]
 
 The node examines 15 images for each second of their stamps, so a lower --fps is more work for each image.
 Exit status 1 if memory grows, or an image or a fish is lost.
@@ -24,7 +24,7 @@ CLIPS_GB = 0.002  # so that old clips are being removed for most of the run
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--frames", type=int, default=1_000_000)
-    parser.add_argument("--fps", type=int, default=120, choices=(15, 30, 60, 120))
+    parser.add_argument("--fps", type=int, default=240, choices=(15, 30, 60, 120, 240))
     options = parser.parse_args()
     fish = -(-options.frames // (PERIOD_S * options.fps))
     frames, memory_mb = fish * PERIOD_S * options.fps, []

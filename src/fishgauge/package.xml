@@ -9,6 +9,7 @@
   <exec_depend>fish_calibration</exec_depend>
   <exec_depend>fish_camera</exec_depend>
   <exec_depend>fish_core</exec_depend>
+  <exec_depend>fish_detector</exec_depend>
   <exec_depend>fish_msgs</exec_depend>
   <exec_depend>fish_pdm</exec_depend>
   <exec_depend>fish_report</exec_depend>

@@ -111,6 +111,11 @@ def test_a_signal_loses_nothing_and_totals_carry_over_the_restart(ros, one_fish)
 
 
 def test_a_published_passage_survives_a_kill_and_is_not_counted_again(ros, one_fish):
+    def listeners():
+        return {
+            bytes(each.endpoint_gid) for each in ros.node.get_subscriptions_info_by_topic("/rig/image_raw")
+        }
+
     counter, camera = ros.counter(time_zone="Europe/Oslo", latitude=63.4), ros.camera()
     counter.feed(camera, images(one_fish))
     (published,) = ros.wait_for(lambda: counter.passages)
@@ -121,9 +126,9 @@ def test_a_published_passage_survives_a_kill_and_is_not_counted_again(ros, one_f
     counter.process.popen.kill()
     counter.process.wait()
     (kept,) = stored(counter.out)[0]
-    ros.node.destroy_publisher(camera)
-    again = ros.counter()
-    again.feed(ros.camera("/rig/image_raw"), images(one_fish * 2))
+    dead, again = listeners(), ros.counter()  # the camera misses the dead one only after a while
+    ros.wait_for(lambda: listeners() - dead)
+    again.feed(camera, images(one_fish * 2))
     passages, _, _ = again.stop()
 
     assert (kept.time_ns, kept.species or "") == (stamp_ns(published), published.species)

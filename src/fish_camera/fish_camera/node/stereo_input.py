@@ -17,7 +17,7 @@ from fish_runtime.ros.shell import Shell
 from fish_runtime.settings import InputSettings
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _Undecoded(Frame):
     """Pairing needs only the time."""
 
@@ -70,7 +70,7 @@ class StereoInput:
     ) -> None:
         self.frame_id = self.cameras[0].frame_id
         self._lost[side] += lost
-        for turn in self._laps.push(side, _Undecoded(0, time_ns, "grey", (), decode)):
+        for turn in self._laps.push(side, _Undecoded(0, time_ns, "grey", (), decode=decode)):
             for pair in self._pairer.push(*turn):
                 offer(pair.left.time_ns, partial(_decoded, pair), max(self._lost))
                 self._lost = [0, 0]

@@ -45,8 +45,9 @@ def counted_pictures(
             panels.append(overlay.likelihood_picture(likelihood, window))
         overlay.draw_window(panels[0], window)
         for track, outcome, _ in in_view:
-            _, time_ns, *shape = track.points[np.searchsorted(track.points["time_ns"], now_ns)].tolist()
-            for panel in panels if time_ns == now_ns else ():
+            point = track.points[np.searchsorted(track.points["time_ns"], now_ns)]
+            shape = [float(point[name]) for name in Sighting._fields[1:]]
+            for panel in panels if point["time_ns"] == now_ns else ():
                 colour = overlay.OUTCOME_COLOURS.get(outcome, overlay.WHITE)
                 overlay.draw_fish(panel, Sighting(track.track_id, *shape), colour)
         overlay.draw_counts(panels[0], counts["upstream"], counts["downstream"])

@@ -1,5 +1,6 @@
 """Subscribes to a camera in whichever way it publishes."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from fish_runtime.ros.shell import Shell
 from fish_runtime.settings import InputSettings
 
 TYPE_NAMES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+FORGETTING_S = 30  # Fast DDS gives up on a silent process after 20
 
 # From the message's type, its bytes, and how many were lost just before it.
 Receiver = Callable[[str, bytes, int], None]
@@ -31,6 +33,7 @@ class ImageInput:
         self._subscription: Any = None
         self._publishers: list[Any] = []
         self._sequence: int | None = None
+        self._changed_s = 0.0  # when the publishers last did
 
     def open(self) -> None:
         self._shell.every(0.1, self._follow_publisher)
@@ -42,7 +45,10 @@ class ImageInput:
 
     @property
     def is_shared(self) -> bool:
-        return len(self._publishers) > 1
+        """A driver that was killed is still listed for a while, beside the one that took its place."""
+        names = {(each.node_namespace, each.node_name) for each in self._publishers}
+        is_settled = time.monotonic() - self._changed_s > FORGETTING_S
+        return len(names) > 1 or (len(self._publishers) > 1 and is_settled)
 
     def silence(self) -> str:
         """The likeliest reason why no image is coming."""
@@ -68,7 +74,7 @@ class ImageInput:
         ]
         topic, kind, publishers = next((offer for offer in offers if offer[2]), offers[0])
         if [each.endpoint_gid for each in publishers] != [each.endpoint_gid for each in self._publishers]:
-            self._sequence = None
+            self._sequence, self._changed_s = None, time.monotonic()
         self._publishers = publishers
         wanted = self._settings.reliability
         is_reliable = wanted == "reliable" or (wanted == "auto" and _are_reliable(publishers))
@@ -96,7 +102,9 @@ class ImageInput:
 
     def _lost_before(self, info: Mapping[str, Any]) -> int:
         last, self._sequence = self._sequence, info.get("publication_sequence_number")
-        return max(0, self._sequence - last - 1) if last and self._sequence and not self.is_shared else 0
+        return (
+            max(0, self._sequence - last - 1) if last and self._sequence and not self._publishers[1:] else 0
+        )
 
 
 def _are_reliable(publishers: list[Any]) -> bool:

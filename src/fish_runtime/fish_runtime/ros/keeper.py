@@ -18,7 +18,7 @@ from typing import Literal
 VARIABLE = "FISHGAUGE_KEEPER"  # set by the launch file, to a name for the rig
 REFUSED = 2
 MOST_STARTS, WITHIN_S = 6, 120
-FIRST_START_S = 180
+FIRST_START_S = 90
 ANSWER_S = 5
 
 News = Literal["started", "refused"]
