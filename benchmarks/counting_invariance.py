@@ -5,6 +5,7 @@ python benchmarks/counting_invariance.py [--keep FOLDER]
 
 import argparse
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -15,7 +16,12 @@ FILTERS = {
     "mirrored": ("hflip", None),
     "halved": ("scale", "trunc(iw/4)*2:trunc(ih/4)*2:flags=area"),
     "doubled": ("scale", "iw*2:ih*2"),
+    "darkened": ("lutyuv", "y=16+(val-16)*0.4:u=128+(val-128)*0.4:v=128+(val-128)*0.4"),
+    "grey": ("lutyuv", "u=128:v=128"),
+    "recompressed": ("null", None),
+    "half rate": ("null", None),
 }
+QUALITY = {"recompressed": {"crf": "33", "preset": "veryfast"}}
 
 
 def convert(clip: Path, path: Path, change: str) -> None:
@@ -25,9 +31,11 @@ def convert(clip: Path, path: Path, change: str) -> None:
         graph.link_nodes(
             graph.add_buffer(template=original), graph.add(*FILTERS[change]), graph.add("buffersink")
         )
-        stream = result.add_stream("libx264", original.average_rate, {"crf": "16", "preset": "ultrafast"})
+        every = 2 if change == "half rate" else 1
+        options = QUALITY.get(change, {"crf": "16", "preset": "ultrafast"})
+        stream = result.add_stream("libx264", original.average_rate / every, options)
         stream.codec_context.time_base = original.time_base
-        for index, picture in enumerate(source.decode(original)):
+        for index, picture in enumerate(islice(source.decode(original), 0, None, every)):
             graph.push(picture)
             changed = graph.pull()
             if not index:

@@ -82,9 +82,13 @@ def smeared(dice: Dice, layer: Plane, softness: float, moved: int) -> Plane:
     layer = blur(layer, softness * dice.log_between(0.6, 1.6))
     if not moved:
         return layer
-    streak = np.ones((1, moved // 2 * 2 + 1), np.float32)
-    streak[0, 1:-1] = dice.chance(0.6)
-    return cv2.filter2D(layer, -1, streak / streak.sum())
+    rise = min(int(abs(dice.normal(0.12)) * moved), 3)
+    streak = np.zeros((2 * rise + 1, moved // 2 * 2 + 1), np.float32)
+    if dice.chance(0.55):
+        cv2.line(streak, (0, 0), (streak.shape[1] - 1, 2 * rise), (1,))
+    streak[0, 0], streak[-1, -1] = 1, dice.log_between(0.5, 2)
+    streak = streak[:: dice.sign()]
+    return cv2.filter2D(layer, -1, streak / streak.sum(), borderType=cv2.BORDER_REPLICATE)
 
 
 def lay(canvas: Plane, layer: Plane, region: Region, strength: float) -> None:

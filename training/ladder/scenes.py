@@ -6,17 +6,22 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from backdrops import backdrop
 from bodies import Pose, Region, lay, placed, repainted, smeared
 from dice import COLUMNS, ROWS, Dice, Plane, blur, coloured, wide_blur
-from water import burn_clock, filmed, lamplight, ledge_light, specks, sunbeams, wall
+from shoals import MOST_FISH, Swimmer, random_shoal
+from water import bubbles, burn_clock, filmed, lamplight, ledge_light, specks, sunbeams, wall
 
-MOST_FISH = 10
+UNKNOWN_BLUR = 14
 # Kind, the chance of one in a scene, half lengths in cells, spread of the angle, and whether it stays put.
 CLUTTER = (
     ("streamer", 0.35, (20, 70), 0.2, True),
     ("tangle", 0.2, (6, 30), 0.5, True),
     ("tangle", 0.2, (6, 50), 1.0, False),
     ("skein", 0.3, (8, 50), 0.5, False),
+    ("strand", 0.3, (9, 70), 0.35, False),
+    ("strand", 0.15, (7, 50), 0.2, True),
+    ("tangle", 0.1, (5, 12), 0.3, True),
     ("tangle", 0.15, (6, 20), 0.4, False),
     ("leaf", 0.25, (3, 9), 3.0, False),
     ("leaf", 0.2, (4, 10), 0.4, False),
@@ -30,29 +35,24 @@ class Example(NamedTuple):
     expected: np.ndarray
     fish: np.ndarray  # of each output cell, the share that a fish covers, in 255ths
     nearest: np.ndarray  # and the row of `ellipses` that describes that fish
-    ellipses: np.ndarray  # x, y, half length, half depth and angle, in output cells
-
-
-class _Fish(NamedTuple):
-    sprite: Plane
-    pose: Pose
-    half_depth: float
+    ellipses: np.ndarray  # x, y, half length, half depth and angle, in output cells; nature; heading
 
 
 class Scene:
     def __init__(self, bank: Mapping[str, np.ndarray], dice: Dice) -> None:
         self._bank, self._dice = bank, dice
         self._aspect = bank["fish"].shape[1] / bank["fish"].shape[2]
-        self._light, plain = lamplight(dice), wall(dice)
+        self._light = lamplight(dice)
+        plain, usual = backdrop(dice, bank["backdrops"]) if dice.chance(0.1) else (wall(dice),) * 2
         self._water = np.array(cv2.mean(plain)[:3], np.float32)
         self._picture = plain * self._light
-        self._background, self._haze = self._picture.copy(), wide_blur(self._picture, dice.between(1, 6))
+        self._background, self._haze = usual * self._light, wide_blur(self._picture, dice.between(1, 6))
         self._softness = dice.log_between(0.15, 1.2)
-        self._clarity = 1 - 0.75 * dice.between(0, 1) ** 3
+        self._clarity = 1 - 0.8 * dice.between(0, 1) ** 2.6
 
     def compose(self) -> Example:
         dice = self._dice
-        shoal = self._shoal() if dice.chance(0.9) else []
+        shoal = random_shoal(self._bank, dice) if dice.chance(0.9) else []
         if shoal and dice.chance(0.75):
             self._cast_shadows(shoal)
         for _ in range(dice.rng.integers(1, 3) if shoal and dice.chance(0.3) else 0):
@@ -70,7 +70,12 @@ class Scene:
             self._picture *= ledge_light(dice)
         if dice.chance(0.5):
             self._picture += specks(dice)
-        background = self._estimated_background()
+        if dice.chance(0.08):
+            self._picture += bubbles(dice)
+        # With no background at all, it must find a fish that has been there from the start.
+        background = (
+            wide_blur(self._picture, UNKNOWN_BLUR) if dice.chance(0.05) else self._estimated_background()
+        )
         if dice.chance(0.1):
             burn_clock(dice, self._picture, background)
         picture, expected = filmed(dice, self._picture, background)
@@ -94,48 +99,10 @@ class Scene:
             background = cv2.warpAffine(background, shift, (COLUMNS, ROWS), borderMode=cv2.BORDER_REPLICATE)
         return background
 
-    def _shoal(self) -> list[_Fish]:
-        """Farthest first. Fish in a school tend to be alike, and to overlap."""
-        dice, sprites = self._dice, self._bank["fish"]
-        usual = dice.log_between(6.5, 34) if dice.chance(0.68) else dice.log_between(22, 75)
-        schooling, tight, slope, facing = (
-            dice.chance(0.65),
-            dice.between(0.5, 1.6),
-            dice.normal(0.12),
-            dice.sign(),
-        )
-        middle = dice.between(0.1, 0.9) * COLUMNS, dice.between(0.15, 0.85) * ROWS
-        shoal: list[_Fish] = []
-        for _ in range(1 + int(min(170 / usual, MOST_FISH) * dice.between(0, 1))):
-            alike = bool(shoal) and schooling and dice.chance(0.7)
-            size = min(max(usual * math.exp(dice.normal(0.13 if alike else 0.3)), 5), 85)
-            if not alike:
-                kind, build = dice.rng.integers(len(sprites)), math.exp(dice.normal(0.18))
-                sprite, depth = repainted(dice, sprites[kind], size), float(self._bank["fish_depth"][kind])
-            eel, near = depth < 0.1, schooling and dice.chance(0.85)
-            pose = Pose(
-                middle[0] + dice.normal(1.5) * usual * tight if near else dice.between(-0.05, 1.05) * COLUMNS,
-                middle[1] + dice.normal(0.6) * usual * tight if near else dice.between(0, 1) * ROWS,
-                size * (dice.between(0.35, 1) if dice.chance(0.08) else 1),  # it is turning
-                size * build * self._aspect * (dice.between(0.85, 1.5) if eel else 1),
-                min(max(slope + dice.normal(0.1 if dice.chance(0.8) else 0.55), -1.4), 1.4),
-                facing if dice.chance(0.85) else -facing,
-                dice.between(0, 0.12 if eel else 0.06),
-                dice.between(1, 2) if eel else dice.between(0.3, 1),
-                dice.between(0, math.tau),
-                dice.normal(0.15),
-            )
-            half_depth = pose.half_height / self._aspect * depth + eel * pose.sway * pose.half_length
-            fish = _Fish(sprite, pose, half_depth)
-            # Fish seldom lie right behind each other. To learn otherwise would split every mottled one.
-            if all(_apart(fish, other) > dice.between(0.2, 0.65) for other in shoal):
-                shoal.append(fish)
-        return shoal
-
-    def _cast_shadows(self, shoal: list[_Fish]) -> None:
+    def _cast_shadows(self, shoal: list[Swimmer]) -> None:
         dice, shade = self._dice, np.zeros((ROWS, COLUMNS), np.float32)
         lean_x, lean_y, grown = dice.normal(0.4), dice.normal(0.3), dice.between(0.95, 1.35)
-        for sprite, pose, _ in shoal:
+        for sprite, pose, *_ in shoal:
             gap = min(pose.half_length, 35) * dice.between(0.2, 1.3)
             cast = pose._replace(
                 x=pose.x + lean_x * gap,
@@ -151,7 +118,7 @@ class Scene:
     def _lit(self, sprite: Plane, pose: Pose) -> tuple[Plane, Region] | None:
         """A body is lit like the wall behind it, more or less, and takes on the water's colour."""
         dice = self._dice
-        moved = min(int(pose.half_length * dice.between(0, 0.7)), 14) * dice.chance(0.25)
+        moved = min(int(pose.half_length * dice.between(0, 0.9)), 16) * dice.chance(0.28)
         if not (region := pose.region(3 + moved / 2)):
             return None
         grey = float(self._water.mean())
@@ -160,7 +127,7 @@ class Scene:
         layer = smeared(dice, placed(sprite, pose, region), self._softness, moved)
         return layer * cv2.cvtColor(light, cv2.COLOR_BGR2BGRA), region
 
-    def _leave_ghost(self, fish: _Fish) -> None:
+    def _leave_ghost(self, fish: Swimmer) -> None:
         """A fish that lingered was learnt as wall. It has since shifted a little, or gone."""
         dice, pose = self._dice, fish.pose
         far = (
@@ -192,14 +159,14 @@ class Scene:
             dice.between(0, math.tau),
             dice.normal(0.2),
         )
-        strength = self._clarity**0.5 * dice.between(0.4, 1)
+        strength = self._clarity**0.5 * min(1, dice.between(0.4, 1.2))
         if lit := self._lit(sprite, pose):
             lay(self._picture, *lit, strength)
         usual = pose._replace(phase=pose.phase + dice.normal(1.5), y=pose.y + dice.normal(2))
         if anchored and (lit := self._lit(sprite, usual)):
             lay(self._background, blur(lit[0], 0, dice.between(0, 3)), lit[1], strength * dice.between(0, 1))
 
-    def _add_fish(self, fish: _Fish) -> None:
+    def _add_fish(self, fish: Swimmer) -> None:
         dice = self._dice
         if lit := self._lit(fish.sprite, fish.pose):
             # Haze pales a fish toward the water's colour; it does not let what is behind show through.
@@ -209,17 +176,11 @@ class Scene:
             lay(self._picture, layer, region, 1 if dice.chance(0.8) else dice.between(0.6, 1))
 
 
-def _apart(one: _Fish, other: _Fish) -> float:
-    """1 is about touching."""
-    along = (one.pose.x - other.pose.x) / (one.pose.half_length + other.pose.half_length)
-    return math.hypot(along, (one.pose.y - other.pose.y) / (one.half_depth + other.half_depth))
-
-
-def _truth(shoal: list[_Fish]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _truth(shoal: list[Swimmer]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size = COLUMNS // 2, ROWS // 2
     covered, nearest = np.zeros(size[::-1], np.float32), np.zeros(size[::-1], np.uint8)
-    ellipses = np.ones((MOST_FISH, 5), np.float32)
-    for index, (_, pose, half_depth) in enumerate(shoal):
+    ellipses = np.ones((MOST_FISH, 7), np.float32)
+    for index, (_, pose, half_depth, nature, heading) in enumerate(shoal):
         if region := pose.region(0):
             along, across = pose.body_axes(region)
             radius = np.sqrt((along / pose.half_length) ** 2 + (across / half_depth) ** 2)
@@ -234,5 +195,7 @@ def _truth(shoal: list[_Fish]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
                 pose.half_length / 2,
                 half_depth / 2,
                 pose.angle,
+                nature,
+                heading * pose.facing,
             )
     return cv2.convertScaleAbs(covered, alpha=255), nearest, ellipses

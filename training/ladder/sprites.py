@@ -1,45 +1,72 @@
-"""Draws the bank of fish and clutter from which training scenes are composed.
+"""Draws the bank of fish, other animals and clutter from which training scenes are composed.
 
-python training/ladder/sprites.py out/training/sprites.npz
+python training/ladder/sprites.py out/training/sprites.npz ../shared/data/deepfish-boxes
 """
 
-import sys
+import argparse
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
+import shapes
+from backdrops import read_backdrops
 from numpy.typing import NDArray
+from posing import Posed, curve, posed
 
-from fish_sim.ladder.body import BUILDS, paint_body
-from fish_sim.ladder.fish import Kind, Look
 from fish_sim.textures import Plane, smooth_noise
 
 Sprite = NDArray[np.uint8]
 Rng = np.random.Generator
 
 SIZE = (160, 100)  # a fish spans the whole width
-FISH, CLUTTER_EACH = 1200, 400
-KINDS: tuple[Kind, ...] = (*("salmonid",) * 6, *("deep",) * 4, *("shad",) * 4, "eel", "eel")
 DRAWN = 4  # clutter is drawn this many times larger, then reduced
+ANIMALS = (shapes.otter, shapes.otter, shapes.otter, shapes.beaver, shapes.turtle, shapes.diving_bird)
 
 
-def fish(kind: Kind, rng: Rng) -> Sprite:
-    tint = np.exp(rng.normal(0, 0.12, 3) + rng.uniform(-0.1, 0.35) * np.array([-1, 0, 0.7]) * rng.integers(2))
-    back, belly = rng.uniform(20, 150), rng.uniform(70, 250)
-    look = Look(
-        kind,
-        tuple(back * tint * np.exp(rng.normal(0, 0.1, 3))),
-        tuple(belly * tint),
-        ("plain", "spots", "bars")[rng.integers(3)],
+def fish(rng: Rng) -> Posed:
+    """Straight, and from the side."""
+    kind = "eel" if rng.random() < 0.12 else shapes.KINDS[rng.integers(len(shapes.KINDS))]
+    build = shapes.random_build(kind, rng)
+    body = shapes.fish(kind, build, rng)
+    above = (shapes.LENGTH * SIZE[1] // SIZE[0] - len(body)) / 2
+    body = cv2.warpAffine(
+        body, np.array([[1, 0, 0], [0, 1, above]]), (shapes.LENGTH, len(body) + int(2 * above))
     )
-    body = paint_body(look, SIZE[0] / 2, rng)
-    above = (SIZE[1] - len(body)) // 2
-    body = np.pad(body, ((above, SIZE[1] - len(body) - above), (0, 0), (0, 0)))
-    # Fins range from solid to all but clear.
-    trunk = cv2.dilate((body[..., 3] > 0.9).astype(np.uint8), np.ones((3, 3), np.uint8))
-    body *= np.where(trunk, 1, rng.uniform(0.25, 1.2))[..., None]
-    return np.asarray(np.clip(body * (1, 1, 1, 255), 0, 255), np.uint8)
+    body = cv2.resize(body, SIZE, interpolation=cv2.INTER_AREA)
+    return Posed(np.asarray(np.clip(body * (1, 1, 1, 255), 0, 255), np.uint8), build.depth, 1)
+
+
+def turning(rng: Rng) -> Posed:
+    kind = shapes.KINDS[rng.integers(len(shapes.KINDS))]
+    build = shapes.random_build(kind, rng)
+    yaw = rng.normal(0, 0.55) + curve(rng, shapes.LENGTH, 0.9, 0.7, 0.9)
+    pitch, roll = curve(rng, shapes.LENGTH, 0.15, 0.08, 0.8), rng.normal(0, rng.choice([0.25, 0.8]))
+    roundness = min(1, rng.uniform(0.09, 0.17) / build.depth)
+    return posed(shapes.fish(kind, build, rng), roundness, yaw, pitch, roll, rng.uniform(-0.2, 0.6))
+
+
+def _winding(drawing: Plane, arc: float, rng: Rng) -> Posed:
+    yaw = rng.normal(0, 0.25) + curve(rng, shapes.LENGTH, arc, 1.1, rng.uniform(1, 2.2))
+    pitch = curve(rng, shapes.LENGTH, arc, 0.3, rng.uniform(0.7, 1.8))
+    return posed(drawing, 0.9, yaw, pitch, rng.normal(0, 0.7), rng.uniform(-0.2, 0.6))
+
+
+def eel(rng: Rng) -> Posed:
+    return _winding(shapes.fish("eel", shapes.random_build("eel", rng), rng), 0.4, rng)
+
+
+def snake(rng: Rng) -> Posed:
+    return _winding(shapes.coated(shapes.snake, rng), 1.0, rng)
+
+
+def animal(rng: Rng) -> Posed:
+    draw = ANIMALS[rng.integers(len(ANIMALS))]
+    supple = rng.uniform(0.3, 2.2) if draw is shapes.otter else 0.4
+    yaw = rng.normal(0, 0.45) + curve(rng, shapes.LENGTH, supple, 0.3 * supple, 1)
+    pitch = curve(rng, shapes.LENGTH, supple, 0.5 * supple, rng.uniform(0.7, 1.4))
+    return posed(shapes.coated(draw, rng), 0.95, yaw, pitch, rng.normal(0, 0.5), rng.uniform(-0.2, 0.6))
 
 
 def _wander(rng: Rng, start: NDArray[np.float64], heading: float, length: float, curl: float) -> Plane:
@@ -104,6 +131,25 @@ def skein(mask: Sprite, rng: Rng) -> None:
         _stroke(mask, np.asarray(line, np.float32), rng.uniform(0.008, 0.04), rng.uniform(0, 0.9))
 
 
+def strand(mask: Sprite, rng: Rng) -> None:
+    """A loose rope of weed. It bends as an eel does, but is kinked, lumpy and frayed."""
+    along = np.linspace(0.02, 0.98, 60)
+    across = (
+        rng.normal(0, 0.11) * np.sin(np.pi * along)
+        + rng.uniform(0, 0.05) * smooth_noise(rng, (60, 1), (5, 1))[0]
+    )
+    across += rng.uniform(0.002, 0.014) * smooth_noise(rng, (60, 1), (int(rng.integers(10, 24)), 1))[0]
+    line = np.column_stack([along, across - across.mean()]).astype(np.float32)
+    girths = rng.uniform(0.012, 0.04) * np.exp(
+        rng.uniform(0.25, 0.6) * smooth_noise(rng, (59, 1), (12, 1))[0]
+    )
+    for index, girth in enumerate(girths):
+        _stroke(mask, line[index : index + 2], girth, 0)
+    for _ in range(rng.integers(12)):
+        wisp = _wander(rng, line[rng.integers(55)], rng.normal(0, 0.5), rng.uniform(0.03, 0.2), 0.8)
+        _stroke(mask, wisp, rng.uniform(0.004, 0.015), 0.5)
+
+
 def streamer(mask: Sprite, rng: Rng) -> None:
     """Anchored weed: long strands that part and join."""
     for _ in range(rng.integers(1, 6)):
@@ -128,20 +174,35 @@ def clutter(draw: Callable[[Sprite, Rng], None], rng: Rng) -> Sprite:
     return np.asarray(np.clip(painted, 0, 255), np.uint8)
 
 
-def main(path: Path) -> None:
-    rng = np.random.default_rng(0)
-    kinds = [KINDS[index % len(KINDS)] for index in range(FISH)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(
-        path,
-        fish=np.stack([fish(kind, rng) for kind in kinds]),
-        fish_depth=np.array([BUILDS[kind].depth for kind in kinds], np.float32),
-        **{
-            draw.__name__: np.stack([clutter(draw, rng) for _ in range(CLUTTER_EACH)])
-            for draw in (leaf, stick, tangle, skein, streamer)
-        },
-    )
+def _drawn(draw: Callable[..., Posed | None], seed: int) -> Posed | Sprite:
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng([seed, *draw.__name__.encode()])
+    return draw(rng) if draw in BODIES else clutter(draw, rng)
+
+
+BODIES = {fish: 5, turning: 5, eel: 2, snake: 1, animal: 4}  # how many of each, for one of a kind of clutter
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sprites", type=Path)
+    parser.add_argument("deepfish", type=Path)
+    parser.add_argument("--each", type=int, default=1000, help="sprites of each kind of clutter")
+    args = parser.parse_args()
+    bank = {"backdrops": read_backdrops(args.deepfish)}
+    with ProcessPoolExecutor() as pool:
+        for draw in (*BODIES, leaf, stick, tangle, skein, strand, streamer):
+            name, count = draw.__name__, args.each * BODIES.get(draw, 1)
+            drawn = list(pool.map(_drawn, [draw] * count, range(count), chunksize=20))
+            if draw in BODIES:
+                bank[name], bank[f"{name}_depth"], bank[f"{name}_heading"] = map(
+                    np.array, zip(*drawn, strict=True)
+                )
+            else:
+                bank[name] = np.array(drawn)
+    args.sprites.parent.mkdir(parents=True, exist_ok=True)
+    np.savez(args.sprites, **bank)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

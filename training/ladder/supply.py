@@ -1,5 +1,6 @@
 """Keeps a pool of scenes topped up, and deals batches from it."""
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,51 +13,73 @@ from scenes import Example, Scene
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-POOL_BATCHES = 256
+FRESH = 128  # scenes come this many at a time
 
 
 class Batch(NamedTuple):
     picture: Tensor
     expected: Tensor
-    fish: Tensor
-    ellipse: Tensor  # of the nearest fish in each output cell
+    fish: Tensor  # of each output cell, the share that a fish or another animal covers
+    ellipse: Tensor  # of the nearest of those in each output cell
+    nature: Tensor
+    heading: Tensor
 
 
 class _Scenes(IterableDataset[Example]):
     def __init__(self, sprites: Path, seed: int) -> None:
-        self._sprites, self._seed = sprites, seed
+        self._bank, self._seed = dict(np.load(sprites)), seed
 
     def __iter__(self) -> Iterator[Example]:
         cv2.setNumThreads(1)
         worker = get_worker_info()
-        bank, dice = dict(np.load(self._sprites)), Dice(1000 * self._seed + (worker.id if worker else 0))
+        dice = Dice(1000 * self._seed + (worker.id if worker else 0))
         while True:
-            yield Scene(bank, dice).compose()
+            yield Scene(self._bank, dice).compose()
 
 
-def batches(sprites: Path, size: int, reuse: int, workers: int, seed: int, device: str) -> Iterator[Batch]:
-    """A scene costs more to make than to learn from, so each is dealt about `reuse` times."""
-    pool: list[Tensor] = []
-    loader = DataLoader(_Scenes(sprites, seed), size, num_workers=workers, pin_memory=device == "cuda")
-    for made, fresh in enumerate(loader):
-        pool = pool or [part.new_empty(size * POOL_BATCHES, *part.shape[1:], device=device) for part in fresh]
-        for kept, part in zip(pool, fresh, strict=True):
-            kept[made % POOL_BATCHES * size :][:size] = part.to(device, non_blocking=True)
-        for turn in range(reuse):
-            chosen = torch.randint(min(made + 1, POOL_BATCHES) * size, (size,), device=device)
-            yield _varied(*(kept[chosen] for kept in pool), mirrored=(made + turn) % 2 == 1)
+class Pool:
+    """A scene costs more to make than to learn from, so each is dealt many times before it is replaced."""
+
+    def __init__(self, sprites: Path, scenes: int, workers: int, seed: int, device: str) -> None:
+        self.made = 0
+        self._room, self._device = scenes // FRESH * FRESH, device
+        self._fresh = iter(DataLoader(_Scenes(sprites, seed), FRESH, num_workers=workers))
+        self._kept = [
+            part.new_empty(self._room, *part.shape[1:], device=device) for part in next(self._fresh)
+        ]
+        self._take()
+        threading.Thread(target=self._top_up, daemon=True).start()
+
+    def deal(self, size: int, mirrored: bool) -> Batch:
+        chosen = torch.randint(min(self.made, self._room), (size,), device=self._device)
+        return _varied(*(kept[chosen] for kept in self._kept), mirrored=mirrored)
+
+    def _take(self) -> None:
+        for kept, part in zip(self._kept, next(self._fresh), strict=True):
+            kept[self.made % self._room :][:FRESH].copy_(part, non_blocking=True)
+        self.made += FRESH
+
+    def _top_up(self) -> None:
+        while True:
+            self._take()
 
 
 def _varied(
     picture: Tensor, expected: Tensor, fish: Tensor, nearest: Tensor, ellipses: Tensor, mirrored: bool
 ) -> Batch:
-    """Under another gain, and perhaps mirrored."""
+    """Under another gain and hue, and perhaps mirrored."""
     if mirrored:
         picture, expected, fish, nearest = (part.flip(-1) for part in (picture, expected, fish, nearest))
-        ellipses[..., 0], ellipses[..., 4] = fish.shape[-1] - 1 - ellipses[..., 0], -ellipses[..., 4]
-    gain = (0.15 * torch.randn(len(picture), 3, 1, 1, device=picture.device)).exp()
+        ellipses[..., 0] = fish.shape[-1] - 1 - ellipses[..., 0]
+        ellipses[..., 4::2] *= -1  # the angle and the heading
+    draws = torch.randn(2, len(picture), 3, 1, 1, device=picture.device)
+    gain = (0.18 * draws[0]).exp()
+    gain[:, :1] *= torch.where(draws[1, :, :1] > 1.2, 0.5, 1)  # underexposed
+    gain[:, 1:] *= torch.where(draws[1, :, 1:] > 1.4, -1, 1)
     shift = 128 * (1 - gain)
     shift[:, 0] = 0
-    rows = nearest.flatten(1).long().unsqueeze(1).expand(-1, 5, -1)
-    ellipse = ellipses.transpose(1, 2).gather(2, rows).unflatten(2, fish.shape[1:])
-    return Batch(picture * gain + shift, expected * gain + shift, fish / 255, ellipse)
+    rows = nearest.flatten(1).long().unsqueeze(1).expand(-1, ellipses.shape[2], -1)
+    truth = ellipses.transpose(1, 2).gather(2, rows).unflatten(2, fish.shape[1:])
+    return Batch(
+        picture * gain + shift, expected * gain + shift, fish / 255, truth[:, :5], truth[:, 5], truth[:, 6]
+    )

@@ -1,20 +1,25 @@
-"""Trains the ladder network on scenes made as it goes, and writes it as ONNX.
+"""Trains the ladder network and the inspector on scenes made as it goes, and writes both as ONNX.
 
-python training/ladder/train.py out/training/sprites.npz out/training/ladder.onnx --minutes 60
+python training/ladder/train.py out/training/sprites.npz out/training --minutes 9
 """
 
 import argparse
+import itertools
+import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import torch
+from inspector import Inspector, ShippedInspector, crops_of
 from network import Network, Shipped, decode, features_of, log_doubt
-from supply import Batch, batches
-from torch import Tensor
+from orthogonal import optimisers
+from supply import Batch, Pool
+from torch import Tensor, nn
 from torch.nn import functional
 
-PEAK_RATE = 3e-3
+from fish_detector.natures import DEBRIS
+
+LOG_EVERY = 500
 
 
 def losses(raw: Tensor, batch: Batch) -> Tensor:
@@ -38,69 +43,106 @@ def losses(raw: Tensor, batch: Batch) -> Tensor:
     return torch.stack([odds, (weight * centre).sum(), (weight * (size + turn)).sum()])
 
 
-def train(network: Network, supply: Iterator[Batch], minutes: float, peak_rate: float, device: str) -> None:
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, betas=(0.9, 0.98), fused=True)
-    started, total = time.monotonic(), torch.zeros(3, device=device)
-    for step, batch in enumerate(supply, 1):
+def inspection_losses(inspector: Inspector, raw: Tensor, batch: Batch) -> Tensor:
+    """For the nature and the heading, of what the ladder network proposes: bodies, and its worst mistakes."""
+    odds, votes = raw[:, 0].flatten(1), decode(raw).flatten(2)
+    on_a_body = batch.fish.flatten(1) > 0.7
+    luck = -torch.rand_like(odds).log().neg().log()
+    area = (batch.ellipse[:, 2] * batch.ellipse[:, 3]).flatten(1)
+    body_score, body_cell = (luck - area.log() + 2 * odds.clamp(max=0) - 99 * ~on_a_body).max(1)
+    near_a_body = functional.max_pool2d(batch.fish, 5, 1, 2).flatten(1) > 0
+    mistake_score, mistake_cell = (odds + 0.3 * luck - 99 * near_a_body).max(1)
+
+    bodies, mistakes = body_score.topk(len(raw) // 2)[1], mistake_score.topk(len(raw) // 7)[1]
+    scene, cell = torch.cat([bodies, mistakes]), torch.cat([body_cell[bodies], mistake_cell[mistakes]])
+    nature, heading = batch.nature.flatten(1)[scene, cell].long(), batch.heading.flatten(1)[scene, cell]
+    nature[len(bodies) :], heading[len(bodies) :] = DEBRIS, 0
+    heading = heading * (votes[scene, 4, cell] - batch.ellipse[:, 4].flatten(1)[scene, cell]).cos()
+
+    # The tracker's ellipse lags the vote.
+    x, y, half_length, half_depth, angle = votes[scene, :, cell].unbind(1)
+    slip = torch.randn(5, len(scene), device=raw.device) * 0.07
+    x, y = 2 * (x + slip[0] * half_length) + 0.5, 2 * (y + slip[1] * half_depth) + 0.5
+    ellipses = torch.stack(
+        [x, y, 2 * half_length * slip[2].exp(), 2 * half_depth * slip[3].exp(), angle + slip[4]], 1
+    )
+    said = _run(inspector, crops_of(batch.picture[scene], batch.expected[scene], ellipses))
+    facing = functional.binary_cross_entropy_with_logits(said[:, -1], (1 + heading) / 2, heading.abs())
+    return torch.stack([functional.cross_entropy(said[:, :-1], nature, label_smoothing=0.004), facing])
+
+
+def _run(network: nn.Module, features: Tensor) -> Tensor:
+    with torch.autocast(features.device.type, torch.bfloat16):
+        return network(features.contiguous(memory_format=torch.channels_last)).float()
+
+
+def train(networks: nn.ModuleList, pool: Pool, size: int, minutes: float, peak_rate: float) -> None:
+    (network, inspector), steppers = networks, optimisers(networks)
+    started, total = time.monotonic(), 0
+    for step in itertools.count(1):
         if (progress := (time.monotonic() - started) / 60 / minutes) >= 1:
             break
-        for group in optimiser.param_groups:
-            group["lr"] = peak_rate * min(1, step / 200) * min(1, 1.5 * (1 - progress))
-        features = features_of(batch.picture, batch.expected).contiguous(memory_format=torch.channels_last)
-        with torch.autocast(device, torch.bfloat16):
-            raw = network(features)
-        parts = losses(raw.float(), batch)
-        optimiser.zero_grad()
-        (8 * parts[0] + parts[1] + parts[2]).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
+        batch = pool.deal(size, mirrored=step % 2 == 1)
+        raw = _run(network, features_of(batch.picture, batch.expected))
+        parts = torch.cat([losses(raw, batch), inspection_losses(inspector, raw.detach(), batch)])
+        networks.zero_grad()
+        (8 * parts[0] + parts[1:4].sum() + 0.3 * parts[4]).backward()
+        for stepper in steppers:
+            stepper.param_groups[0]["lr"] = peak_rate * min(1, step / 100) * min(1, 1.3 * (1 - progress))
+            stepper.step()
         total += parts.detach()
-        if step % 1000 == 0:
-            print(
-                f"step {step}, {progress:.0%}: losses",
-                [round(part / 1000, 4) for part in total.tolist()],
-                flush=True,
-            )
-            total.zero_()
+        if step % LOG_EVERY == 0:
+            means, total = [round(part / LOG_EVERY, 4) for part in total.tolist()], 0
+            print(f"step {step}, {progress:.0%}, {pool.made} scenes: losses {means}", flush=True)
 
 
-def export(network: Network, path: Path) -> None:
-    network = network.cpu().to(memory_format=torch.contiguous_format).eval()
-    torch.save(network.state_dict(), path.with_suffix(".pt"))
-    torch.onnx.export(
-        Shipped(network).eval(),
-        (torch.zeros(1, 3, 96, 160, dtype=torch.uint8), torch.zeros(1, 3, 96, 160)),
-        path,
-        input_names=["picture", "expected"],
-        output_names=["cells"],
-        dynamic_axes={name: {2: "rows", 3: "columns"} for name in ("picture", "expected")},
-        opset_version=13,
-        dynamo=False,
-    )
+def export(networks: nn.ModuleList, folder: Path) -> None:
+    network, inspector = networks.cpu().to(memory_format=torch.contiguous_format).eval()
+    torch.save(networks.state_dict(), folder / "ladder.pt")
+    inputs = {
+        "picture": torch.zeros(1, 3, 96, 160, dtype=torch.uint8),
+        "expected": torch.zeros(1, 3, 96, 160),
+    }
+    for name, shipped, more, output in (
+        ("ladder", Shipped(network), {}, "cells"),
+        ("inspector", ShippedInspector(inspector), {"ellipse": torch.ones(1, 5)}, "chances"),
+    ):
+        torch.onnx.export(
+            shipped.eval(),
+            (*inputs.values(), *more.values()),
+            folder / f"{name}.onnx",
+            input_names=[*inputs, *more],
+            output_names=[output],
+            dynamic_axes={name: {2: "rows", 3: "columns"} for name in inputs},
+            opset_version=16 if more else 13,
+            dynamo=False,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sprites", type=Path)
-    parser.add_argument("onnx", type=Path)
-    parser.add_argument("--minutes", type=float, default=60)
-    parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument("--reuse", type=int, default=4, help="how often each scene is learnt from")
-    parser.add_argument("--workers", type=int, default=0, help="processes that make scenes")
+    parser.add_argument("out", type=Path, help="a folder")
+    parser.add_argument("--minutes", type=float, default=9)
+    parser.add_argument("--batch", type=int, default=512)
+    parser.add_argument("--pool", type=int, default=300_000, help="scenes kept on the device, at 105 kB each")
+    parser.add_argument(
+        "--workers", type=int, default=(os.cpu_count() or 2) - 2, help="processes that make scenes"
+    )
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rate", type=float, default=PEAK_RATE)
-    parser.add_argument("--resume", type=Path, help="the .pt file that an earlier run wrote beside its model")
+    parser.add_argument("--rate", type=float, default=3e-3)
+    parser.add_argument("--resume", type=Path, help="the ladder.pt that an earlier run wrote")
     args = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.set_flush_denormal(True)
+    torch.set_num_threads(1)
     torch.manual_seed(args.seed)
     torch.backends.cudnn.benchmark = True
-    network = Network().to(device, memory_format=torch.channels_last)
+    networks = nn.ModuleList([Network(), Inspector()])
     if args.resume:
-        network.load_state_dict(torch.load(args.resume, weights_only=True))
-    supply = batches(args.sprites, args.batch, args.reuse, args.workers, args.seed, device)
-    train(network, supply, args.minutes, args.rate, device)
-    export(network, args.onnx)
+        networks.load_state_dict(torch.load(args.resume, weights_only=True))
+    pool = Pool(args.sprites, args.pool, args.workers, args.seed, device)
+    train(networks.to(device, memory_format=torch.channels_last), pool, args.batch, args.minutes, args.rate)
+    export(networks, args.out)
 
 
 if __name__ == "__main__":

@@ -70,6 +70,15 @@ def specks(dice: Dice) -> Plane:
     return cv2.merge([glow * dice.between(-40, 240)] * 3)
 
 
+def bubbles(dice: Dice) -> Plane:
+    """A plume of air, drawn down by the fall upstream, in levels."""
+    plume = ramp((dice.blotches(4, 18) - dice.between(0.3, 1.6)) * dice.between(2, 6))
+    froth = blur(
+        np.maximum(dice.white(ROWS, COLUMNS), 0) ** 2, dice.log_between(0.3, 2), dice.between(0.3, 0.8)
+    )
+    return cv2.merge([plume * (froth + dice.between(0, 1)) * dice.between(-15, 70)] * 3)
+
+
 def burn_clock(dice: Dice, picture: Plane, background: Plane) -> None:
     """A line of figures near the top or bottom, some of which have changed."""
     height, ink = dice.between(0.3, 0.7), dice.between(200, 255)

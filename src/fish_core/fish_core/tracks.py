@@ -17,10 +17,15 @@ class Sighting(NamedTuple):
     y: float
     half_length: float
     half_depth: float
-    angle: float  # of the long axis, in radians from +x toward +y; head and tail are not told apart
+    angle: float  # of the long axis, in radians from +x toward +y
     vx: float  # pixels a second
     vy: float
     support: float  # 0 to 1: how much of the ellipse looks like fish, and like no other track
+    # From the latest close look, if there was one: the chances that it is no fish but
+    like_debris: float = 0.0  # weed, debris, shadow or glare,
+    like_animal: float = 0.0  # a mammal, a bird or a turtle,
+    like_snake: float = 0.0  # or a snake
+    heading: float = 0.0  # 1 if its head surely lies along `angle`, -1 if against it
 
 
 POINT = np.dtype(

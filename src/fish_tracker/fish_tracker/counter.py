@@ -10,6 +10,7 @@ from fish_core.results import LikelihoodMap, Passage, Refusal, Step
 from fish_core.tracks import Sighting, Track
 from fish_tracker.boxes.classes import class_of, is_fish
 from fish_tracker.boxes.linking import BoxLinker
+from fish_tracker.inspections import Inspections
 from fish_tracker.linking import Linker
 from fish_tracker.passages import describe_passage
 from fish_tracker.screening import reason_to_refuse
@@ -40,6 +41,7 @@ class Counter:
         self._tracker = TRACKERS.load(settings.plugins.tracker)(settings, self._appearance.grid, self._rng)
         self._rule = RULES.load(settings.plugins.rule)(settings, self.window)
         self._linker = (BoxLinker if settings.has_boxes else Linker)(settings, self.window)
+        self._inspections = Inspections(self._appearance.grid.columns)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
         self._novel: tuple[int, Observation] | None = None  # the last new picture, and its time
@@ -69,7 +71,7 @@ class Counter:
         if (name := class_of(track)) and not is_fish(name, self.settings):
             return Refusal(track.track_id, f"classed as {name}", passage)
         if self.settings.plugins.tidies and (reason := reason_to_refuse(track, self.settings, self.window)):
-            return Refusal(track.track_id, reason)
+            return Refusal(track.track_id, reason, passage)
         return passage
 
     def _observe(self, frame: Frame) -> _Seen:
@@ -94,19 +96,21 @@ class Counter:
                 fish._replace(x=fish.x + fish.vx * elapsed_s, y=fish.y + fish.vy * elapsed_s)
                 for fish in before.live
             ]
-            return self._conclude(frame, time_ns, True, [], moved, before.likelihood)
+            return self._conclude(frame, time_ns, before.usable, [], moved, before.likelihood)
         if observation is None:
             return self._conclude(frame, time_ns, False, self._linker.update(frame, time_ns, [])[1])
 
         evidence = self._appearance.weigh(observation)
         in_cells = self._tracker.update(evidence, elapsed_s)
+        if evidence.inspect:
+            in_cells = self._inspections.added_to(in_cells, evidence.inspect, elapsed_s)
         self._appearance.learn(observation, elapsed_s, except_under=in_cells)
         if isinstance(self._linker, BoxLinker) and evidence.boxes is not None:
             self._linker.take(evidence.boxes)
         live, ended = self._linker.update(frame, time_ns, [grid.to_pixels(fish) for fish in in_cells])
 
         likelihood = LikelihoodMap(grid.turned(evidence.log_ratio), evidence.full_scale)
-        self._weighed = self._conclude(frame, time_ns, True, ended, live, likelihood)
+        self._weighed = self._conclude(frame, time_ns, evidence.is_clear, ended, live, likelihood)
         return self._weighed
 
     def _start(self) -> list[Step]:

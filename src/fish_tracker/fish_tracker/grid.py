@@ -63,4 +63,4 @@ class Grid:
             x, y, vx, vy, angle = y, x, vy, vx, math.pi / 2 - angle
         x, y = x + self.window.region.x, y + self.window.region.y
         half_length, half_depth = fish.half_length * scale, fish.half_depth * along * across / scale
-        return Sighting(fish.track_id, x, y, half_length, half_depth, angle, vx, vy, fish.support)
+        return Sighting(fish.track_id, x, y, half_length, half_depth, angle, vx, vy, *fish[8:])

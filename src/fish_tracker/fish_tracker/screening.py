@@ -17,6 +17,12 @@ TUMBLING_RAD = 0.14  # which this spread of angles shows
 
 
 def reason_to_refuse(track: Track, settings: CountSettings, window: Window) -> str | None:
+    debris, animal, snake = (
+        np.average(track.points[name], weights=track.points["support"] + 1e-9)
+        for name in ("like_debris", "like_animal", "like_snake")
+    )
+    if debris + animal + snake > 0.5:
+        return max((debris, "weed or debris"), (animal, "another animal"), (snake, "a snake"))[1]
     best = best_views(track, window)
     length_widths = 2 * np.median(best["half_length"]) / window.length_px
     if length_widths < settings.min_length_widths:

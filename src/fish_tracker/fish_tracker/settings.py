@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from fish_core import limits
 from fish_core.box import Box
 from fish_core.errors import ModelError, SettingsError
 from fish_core.fingerprints import digest
@@ -146,8 +147,11 @@ class CountSettings(Settings):
 
     @cached_property
     def detector_digest(self) -> str | None:
+        if not self.detector:
+            return None
         try:
-            return digest([self.detector.read_bytes()]) if self.detector else None
+            limits.DETECTOR.check(self.detector)
+            return digest([self.detector.read_bytes()])
         except OSError as error:
             raise ModelError(
                 f"{self.detector}: cannot be read ({error.strerror}). Check the path."

@@ -12,6 +12,7 @@ from fish_core.frames import Frame
 from fish_core.plugins import Registry
 from fish_core.tracks import Sighting, Track
 from fish_core.window import Window
+from fish_detector.inspector import Inspection
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
 
@@ -36,6 +37,8 @@ class Evidence:
     votes: NDArray[np.float32] | None = None
     parted: Parted | None = None  # in place of votes
     boxes: Boxes | None = None  # the detections from elsewhere that it stands for
+    inspect: Callable[[Sighting], Inspection] | None = None  # a close look at something, given in cells
+    is_clear: bool = True  # False if the water is too murky for an absence of fish to mean anything
 
 
 class Appearance(Protocol):

@@ -57,9 +57,9 @@ TAIL_ROOT = 0.82
 FIN_OPACITY = 0.8
 
 
-def paint_body(look: Look, length_px: float, rng: np.random.Generator) -> Plane:
+def paint_body(look: Look, length_px: float, rng: np.random.Generator, build: Build | None = None) -> Plane:
     """Blue, green, red (each times opacity) and opacity, at twice the size at which it will be seen."""
-    build = BUILDS[look.kind]
+    build = build or BUILDS[look.kind]
     size = max(32, round(2 * length_px)), max(8, round(2 * length_px * (build.depth + 0.18)))
     aft = as_plane(1 - (np.arange(size[0]) + 0.5) / size[0])
     down = as_plane((np.arange(size[1]) - (size[1] - 1) / 2) / size[0])[:, None]
@@ -71,7 +71,7 @@ def paint_body(look: Look, length_px: float, rng: np.random.Generator) -> Plane:
     flank = as_plane(np.clip(down / np.maximum(half_depth, 1e-3), -1, 1))  # -1 on the back, 1 on the belly
     back, belly = as_plane(look.back), as_plane(look.belly)
     paleness = (1 / (1 + np.exp(-5 * (flank + 0.05))) * np.clip((0.95 - aft) * 5, 0, 1))[..., None]
-    skin = (back + (belly - back) * paleness) * _shading(look, aft, down, flank, rng)[..., None]
+    skin = (back + (belly - back) * paleness) * _shading(look, build.depth, aft, down, flank, rng)[..., None]
     rays = 1 + 0.15 * np.sin(np.arctan2(down, aft - 0.7) * 70)
     colour = np.where(trunk[..., None] > 0, skin, (0.8 * back + 0.2 * belly) * rays[..., None])
     return soften(as_plane(np.dstack([colour * opacity[..., None], opacity])), 0.6)
@@ -91,9 +91,11 @@ def _fins(build: Build, aft: Plane, down: Plane, half_depth: Plane) -> Plane:
     return as_plane(covered)
 
 
-def _shading(look: Look, aft: Plane, down: Plane, flank: Plane, rng: np.random.Generator) -> Plane:
+def _shading(
+    look: Look, depth: float, aft: Plane, down: Plane, flank: Plane, rng: np.random.Generator
+) -> Plane:
     """Roundness, scales, markings, gill cover, pectoral fin and eye, as a factor on the skin's colour."""
-    size, depth = (len(aft), len(down)), BUILDS[look.kind].depth
+    size = len(aft), len(down)
     shade = 1 - 0.35 * flank**4 + 0.2 * np.exp(-(((flank - 0.1) / 0.25) ** 2))
     shade *= 1 + 0.07 * smooth_noise(rng, size, (12, 6)) + 0.06 * smooth_noise(rng, size, (90, 36))
     if look.markings == "spots":

@@ -61,6 +61,10 @@ def _cluttered(scenery: Scenery, traffic: Traffic, draw: Draw) -> tuple[Scenery,
     return replace(busy, ripple=draw(0.04, 0.1), exposure_shifts=draw(0.08, 0.18)), traffic
 
 
+def _eels(scenery: Scenery, traffic: Traffic, _: Draw) -> tuple[Scenery, Traffic]:
+    return replace(scenery, weeds=1, debris_per_s=0.1), replace(traffic, kinds=("eel",))
+
+
 def _empty(scenery: Scenery, traffic: Traffic, draw: Draw) -> tuple[Scenery, Traffic]:
     return _cluttered(scenery, replace(traffic, groups_per_s=0, starts_in_view=False), draw)
 
@@ -73,6 +77,7 @@ PRESETS: dict[str, Recipe] = {
     "milling": _milling,
     "large": _large,
     "cluttered": _cluttered,
+    "eels": _eels,
     "empty": _empty,
 }
 

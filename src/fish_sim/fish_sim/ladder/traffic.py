@@ -37,6 +37,7 @@ class Traffic:
     lengths: tuple[float, float] = (0.1, 0.35)  # widths
     speeds: tuple[float, float] = (0.15, 0.5)  # widths a second
     behaviours: Mapping[Behaviour, float] = field(default_factory=lambda: {"pass": 1})  # relative odds
+    kinds: tuple[Kind, ...] = KINDS
     starts_in_view: bool = False
 
     def __iter__(self) -> Iterator[Fish]:
@@ -54,7 +55,7 @@ class Traffic:
         """Fish of one kind and much the same size, doing the same thing."""
         odds = np.array(list(self.behaviours.values()))
         behaviour = list(self.behaviours)[rng.choice(len(odds), p=odds / odds.sum())]
-        look, level = _random_look(rng), rng.uniform(0.25, 0.75)
+        look, level = _random_look(self.kinds, rng), rng.uniform(0.25, 0.75)
         usual_length, usual_speed = (
             np.exp(rng.uniform(*np.log(span))) for span in (self.lengths, self.speeds)
         )
@@ -78,11 +79,11 @@ class Traffic:
         return bool(abs(np.interp(self.duration_s, times, along) - 0.5) > CLEAR_OF_LINE)
 
 
-def _random_look(rng: np.random.Generator) -> Look:
+def _random_look(kinds: tuple[Kind, ...], rng: np.random.Generator) -> Look:
     back, belly = (
         np.array(COATS[rng.integers(len(COATS))]) * rng.uniform(0.7, 1.1) * rng.uniform(0.92, 1.08, 3)
     )
-    look = Look(KINDS[rng.integers(len(KINDS))], markings=MARKINGS[rng.integers(len(MARKINGS))])
+    look = Look(kinds[rng.integers(len(kinds))], markings=MARKINGS[rng.integers(len(MARKINGS))])
     return replace(look, back=tuple(back), belly=tuple(belly))
 
 

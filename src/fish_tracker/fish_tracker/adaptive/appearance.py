@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from fish_core.tracks import Sighting
 from fish_core.window import Window
 from fish_tracker.adaptive.background import Background
 from fish_tracker.adaptive.first import first_background
-from fish_tracker.adaptive.network import STRIDE, TILE, weigh_change
+from fish_tracker.adaptive.network import STRIDE, TILE, look_closely, weigh_change
 from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
 from fish_tracker.adaptive.shelter import Shelter
 from fish_tracker.adaptive.stir import stirred
@@ -63,11 +64,12 @@ class AdaptiveAppearance:
         self._weighed = moved or self._alert_s > 0 or self._unlearnt_s >= DOZE_S
         if not self._weighed:
             return self._nothing
-        log_odds, votes = weigh_change(observation, self._background.expected(observation))
+        expected = self._background.expected(observation)
+        log_odds, votes = weigh_change(observation, expected)
         log_odds *= self._counted
         if log_odds.max() > SIGN_OF_FISH:
             self._alert_s = ALERT_S
-        return Evidence(log_odds, FULL_SCALE, votes)
+        return Evidence(log_odds, FULL_SCALE, votes, inspect=partial(look_closely, observation, expected))
 
     def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:
         self._alert_s = ALERT_S if except_under else self._alert_s - elapsed_s

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fish_core.compiled import kernel
 from fish_core.tracks import Sighting
-from fish_tracker.adaptive.network import STRIDE
+from fish_tracker.adaptive.network import in_fine_cells
 from fish_tracker.adaptive.nodes import Floats
 from fish_tracker.ellipses import cover
 
@@ -31,7 +31,11 @@ class Shelter:
             origin = self._origins.pop(fish.track_id, (fish.x, fish.y))
             moved = math.dist(origin, (fish.x, fish.y)) > fish.half_length / 2
             self._origins[fish.track_id] = (math.inf, math.inf) if moved else origin
-            _shade(exposed, np.array(fish[1:6]), 1.0 if moved else fish.support * (1 - UNMOVED_EXPOSURE))
+            _shade(
+                exposed,
+                np.array(in_fine_cells(fish[1:6])),
+                1.0 if moved else fish.support * (1 - UNMOVED_EXPOSURE),
+            )
         while len(self._origins) > REMEMBERED_FISH:
             del self._origins[next(iter(self._origins))]
         return np.maximum(exposed, 0, out=exposed)
@@ -39,6 +43,4 @@ class Shelter:
 
 @kernel
 def _shade(exposed: Floats, ellipse: NDArray[np.float64], amount: float) -> None:
-    for axis in range(4):
-        ellipse[axis] = STRIDE * ellipse[axis] + (STRIDE - 1) / 2 * (axis < 2)
     cover(exposed, ellipse, MARGIN_CELLS + MARGIN_SHARE * ellipse[3], -amount)

@@ -1,0 +1,34 @@
+"""A close look at one thing that moves past a window: is it a fish, and which end is its head?"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fish_core.frames import Image
+from fish_detector.natures import ANIMAL, DEBRIS, SNAKE
+from fish_detector.network import shipped
+
+
+class Inspection(NamedTuple):
+    """What the three chances leave over is that of a fish."""
+
+    like_debris: float  # or weed, shadow or glare
+    like_animal: float  # a mammal, a bird or a turtle
+    like_snake: float
+    heading: float  # 1 if the head surely lies along the ellipse's angle, -1 if against it
+
+
+def inspect(picture: Image, expected: NDArray[np.float32], ellipse: Sequence[float]) -> Inspection:
+    """Both pictures are planes of Y, U and V; `expected` is the window with nothing in it.
+
+    The ellipse is x, y, half length, half depth and angle, in their pixels.
+    """
+    inputs = {
+        "picture": picture[None],
+        "expected": expected[None],
+        "ellipse": np.array([ellipse], np.float32),
+    }
+    said = shipped("inspector").run(None, inputs)[0][0].tolist()
+    return Inspection(said[DEBRIS], said[ANIMAL], said[SNAKE], said[-1])

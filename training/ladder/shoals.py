@@ -1,0 +1,117 @@
+"""Who is in a training scene, and where: fish, and now and then another animal."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from bodies import Pose, repainted
+from dice import COLUMNS, ROWS, Dice, Plane
+
+from fish_detector.natures import ANIMAL, FISH, SNAKE
+
+MOST_FISH = 14
+ODDS = {"fish": 0.68, "turning": 0.22, "eel": 0.1}
+# The chance of one in a scene, its half length in cells, and its nature.
+VISITORS = {"animal": (0.1, (14, 95), ANIMAL), "snake": (0.035, (22, 70), SNAKE)}
+
+
+class Swimmer(NamedTuple):
+    sprite: Plane
+    pose: Pose
+    half_depth: float
+    nature: int
+    heading: float  # in its sprite
+
+
+class _Body(NamedTuple):
+    sprite: Plane
+    aspect: float
+    depth: float
+    heading: float
+    stoutness: float
+    is_straight: bool
+
+
+def random_shoal(bank: Mapping[str, np.ndarray], dice: Dice) -> list[Swimmer]:
+    """Farthest first. Fish in a school tend to be alike, and to overlap."""
+    usual = dice.log_between(6, 34) if dice.chance(0.7) else dice.log_between(22, 75)
+    schooling, tight, slope, facing = (
+        dice.chance(0.65),
+        dice.between(0.5, 1.6),
+        dice.normal(0.12),
+        dice.sign(),
+    )
+    middle = dice.between(0.1, 0.9) * COLUMNS, dice.between(0.15, 0.85) * ROWS
+    shoal = [
+        _visitor(bank, dice, name, dice.log_between(*sizes), nature)
+        for name, (odds, sizes, nature) in VISITORS.items()
+        if dice.chance(odds)
+    ]
+    crowd = 1 + int(min(190 / usual, MOST_FISH - 2) * dice.between(0, 1))
+    for number in range(crowd if not shoal or dice.chance(0.3) else 0):
+        alike = number > 0 and schooling and dice.chance(0.7)
+        size = min(max(usual * math.exp(dice.normal(0.13 if alike else 0.3)), 4.5), 85)
+        if not alike:
+            body = _body(bank, dice, dice.rng.choice(list(ODDS), p=list(ODDS.values())), size)
+        near = schooling and dice.chance(0.85)
+        place = (
+            (middle[0] + dice.normal(1.5) * usual * tight, middle[1] + dice.normal(0.6) * usual * tight)
+            if near
+            else (dice.between(-0.08, 1.08) * COLUMNS, dice.between(0, 1) * ROWS)
+        )
+        angle = slope + dice.normal(0.1 if dice.chance(0.8) else 0.55)
+        size *= 1 if body.is_straight else min(1, 0.4 / body.depth) ** 0.7
+        fish = _placed(dice, body, place, size, angle, facing if dice.chance(0.85) else -facing, FISH)
+        # Fish seldom lie right behind each other. To learn otherwise would split every mottled one.
+        if all(_apart(fish, other) > dice.between(0.15, 0.6) for other in shoal):
+            shoal.append(fish)
+    return shoal
+
+
+def _body(bank: Mapping[str, np.ndarray], dice: Dice, name: str, size: float) -> _Body:
+    at = dice.rng.integers(len(bank[name]))
+    sprite, depth, heading = bank[name][at], bank[f"{name}_depth"].item(at), bank[f"{name}_heading"].item(at)
+    stoutness = math.exp(dice.normal(0.14 if name == "fish" else 0.07))
+    return _Body(
+        repainted(dice, sprite, size),
+        len(sprite) / sprite.shape[1],
+        depth,
+        heading,
+        stoutness,
+        name == "fish",
+    )
+
+
+def _visitor(bank: Mapping[str, np.ndarray], dice: Dice, name: str, size: float, nature: int) -> Swimmer:
+    body = _body(bank, dice, name, size)
+    place = dice.between(-0.1, 1.1) * COLUMNS, dice.between(0, 1) * ROWS
+    size *= min(1, 0.4 / body.depth) ** 0.7
+    return _placed(
+        dice, body, place, size, dice.normal(0.25 if dice.chance(0.6) else 0.7), dice.sign(), nature
+    )
+
+
+def _placed(
+    dice: Dice, body: _Body, place: tuple[float, float], size: float, angle: float, facing: int, nature: int
+) -> Swimmer:
+    winds = body.is_straight and body.depth < 0.1
+    pose = Pose(
+        *place,
+        size * (dice.between(0.45, 1) if body.is_straight and dice.chance(0.06) else 1),  # it is turning
+        size * body.stoutness * body.aspect,
+        min(max(angle, -1.4), 1.4),
+        facing,
+        dice.between(0, 0.12 if winds else 0.06 * body.is_straight),
+        dice.between(1, 2) if winds else dice.between(0.3, 1),
+        dice.between(0, math.tau),
+        dice.normal(0.12),
+    )
+    half_depth = size * body.stoutness * body.depth + winds * pose.sway * pose.half_length
+    return Swimmer(body.sprite, pose, max(half_depth, 1.2), nature, body.heading)
+
+
+def _apart(one: Swimmer, other: Swimmer) -> float:
+    """1 is about touching."""
+    along = (one.pose.x - other.pose.x) / (one.pose.half_length + other.pose.half_length)
+    return math.hypot(along, (one.pose.y - other.pose.y) / (one.half_depth + other.half_depth))
