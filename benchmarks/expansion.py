@@ -35,7 +35,7 @@ KINDS = {
 
 
 def textbook_covers(counts: Array, watched: Array, kind: Kind, truth: float) -> bool:
-    """The same estimate, with V5 on each day, m·p for m, and the nearby days' largest variance for a lost day."""
+    """The same estimate, with V5 on each day, m·p for m, and a neighbour's variance for a lost day."""
     cover = coverage(np.ones_like(watched), watched, kind.minutes < 60)
     fitted, periods = fit(counts, cover), 24 / cover.duty
     variances = np.zeros(len(counts))

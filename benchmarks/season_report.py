@@ -143,7 +143,7 @@ def measure(folder: Path) -> bool:
             == totals.upstream - totals.downstream
         )
     print(
-        f"{totals.upstream + totals.downstream:,} passages in {sources:,} recordings; totals agree: {is_right}"
+        f"{totals.upstream + totals.downstream:,} passages, {sources:,} recordings; totals agree: {is_right}"
     )
     print(f"{seconds:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {memory_mb:.0f} MB")
     print(f"page {page_mb:.2f} MB, CSVs {tables_mb:.2f} MB")

@@ -54,7 +54,7 @@ def gridded(fish, watched):
 
 
 def season(kind, seed):
-    """The true daily counts up and down, the share of each hour that was watched, and both directions' grids."""
+    """The true daily counts up and down, the share of each hour watched, and both directions' grids."""
     rng = np.random.default_rng(seed)
     ways = run(kind, rng)
     watched = watch(kind, len(ways[0]), rng)

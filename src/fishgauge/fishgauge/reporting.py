@@ -1,6 +1,7 @@
 """Wires results folders to the report's chapters."""
 
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ def report(folders: Inputs, *, out: AnyPath | None = None, **settings: Any) -> P
     the current one. `settings` are those of a pen's summary. Mistakes raise `FishgaugeError`.
     """
     reject_unknown(settings, declarations(SummarySettings))
-    given = [folders] if isinstance(folders, str | Path) or hasattr(folders, "__fspath__") else list(folders)
+    given = [folders] if isinstance(folders, str | PathLike) else list(folders)
     distinct = list({Path(each).resolve(): Path(each) for each in given}.values())
     if not distinct:
         raise SettingsError("There is nothing to report on. Give the --out folder of an earlier run.")

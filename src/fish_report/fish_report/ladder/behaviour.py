@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from fish_core.arrays import Array
 from fish_core.frames import NS_PER_S
+from fish_report.ladder.groups import with_groups_apart
 from fish_report.ladder.season import Season
-from fish_report.ladder.spread import SPREAD_COLUMNS, spread, spread_chart
+from fish_report.ladder.spread import FEWEST_DRAWN, SPREAD_COLUMNS, spread, spread_chart
 from fish_report.page import Chart, Item, Section, Table
 from fish_report.page.charts import BLUE, GREY, INK, ORANGE, PURPLE
 from fish_report.page.plot import Plot
@@ -114,24 +115,26 @@ def _turn(upstream: Array) -> int:
 def _measures(season: Season, dwell_s: Array) -> Iterator[Item]:
     fish = season.fish
     speeds = fish["speed_px_s"] / np.where(fish["length_px"] > 0, fish["length_px"], np.nan)
-    speeds_mm_s = fish["speed_px_s"] * fish["metres_per_px"] * 1000
-    measures = {"speed (lengths/s)": speeds, "speed (mm/s)": speeds_mm_s, "time in view (s)": dwell_s}
+    speeds_m_s = fish["speed_px_s"] * fish["metres_per_px"]
+    measures = {"speed (lengths/s)": speeds, "speed (m/s)": speeds_m_s, "time in view (s)": dwell_s}
     sampled = f"Time in view is of {MOST_READ:,} passages drawn at random." * (len(fish) > MOST_READ)
-    if np.isfinite(speeds).any():
+    if np.isfinite(speeds).sum() >= FEWEST_DRAWN:
         caption = "Over the ground: the water's own speed is not taken off."
         yield spread_chart("Speed", speeds, season.ways, "body lengths a second", caption)
-    if np.isfinite(dwell_s).any():
+    if np.isfinite(dwell_s).sum() >= FEWEST_DRAWN:
         yield spread_chart("Dwell time", dwell_s, season.ways, "seconds in view", sampled)
     rows = [
-        [group.name, name, way, *found]
+        [group, name, way, *found]
         for group in [season.all, *season.groups]
         for name, values in measures.items()
         for way, members in season.ways.items()
         if (found := spread(values[group.members & members]))
     ]
     if rows:
-        columns = ["fish", "measure", "direction", *SPREAD_COLUMNS]
-        yield Table("swimming", "Speeds and dwell times", columns, rows, sampled)
+        columns = ["measure", "direction", *SPREAD_COLUMNS]
+        yield from with_groups_apart(
+            Table("swimming", "Speeds and dwell times", columns, rows, sampled), season
+        )
 
 
 def _turn_table(view: _View, stayed: dict[Key, Points], turns: dict[Key, int], total: int) -> Iterator[Item]:
@@ -145,11 +148,11 @@ def _turn_table(view: _View, stayed: dict[Key, Points], turns: dict[Key, int], t
         seconds = round(float(np.median([_seconds(points) for points in paths])), 1) if paths else None
         rows.append([name, *(round(n * total / len(stayed)) for n in (len(paths), crossed)), seconds])
     note = (
-        f"A turn-back goes at least {TURN_WIDTHS:.0%} of the window's width, and as far back. None is in the counts. "
-        "A fish that tries several times is several tracks."
+        f"A turn-back goes at least {TURN_WIDTHS:.0%} of the window's width, and as far back. "
+        "None is in the counts. A fish that tries several times is several tracks."
     ) + f" Scaled up from {len(stayed):,} of the {total:,} tracks, drawn at random." * (len(stayed) < total)
-    columns = ["what_it_did", "tracks", "of_which_reached_the_line", "median_time_in_view_s"]
-    yield Table("turn-backs", "Turn-backs, and other fish that did not pass", columns, rows, note)
+    columns = ["what_it_did", "tracks", "of_which_crossed_the_line", "median_time_in_view_s"]
+    yield Table("turn-backs", "Turn-backs, and other tracks that did not pass", columns, rows, note)
 
 
 def _map(
@@ -172,17 +175,19 @@ def _map(
     (left, top), (right, bottom) = view.corner, view.corner + view.size
     plot, middle = Plot((left, right), (bottom, top)), view.corner + view.size / 2
     line = ([left, right], [middle[1]] * 2) if view.axis else ([middle[0]] * 2, [top, bottom])
-    plot.line(*line, GREY, "line dashed")
+    plot.line(line[0], line[1], GREY, "line dashed")
     colours = {1: BLUE, -1: ORANGE, 0: PURPLE}
     for way, points in drawn:
         kept = points[np.linspace(0, len(points) - 1, min(len(points), _POINTS_DRAWN)).round().astype(int)]
         plot.line(kept["x"], kept["y"], colours[way], "trail" if len(drawn) > 20 else "line")
     if len(drawn) <= 20:
-        plot.dots(*([points[name][-1] for _, points in drawn] for name in "xy"), INK)
+        ends = np.array([(points["x"][-1], points["y"][-1]) for _, points in drawn])
+        ends = ends.clip(view.corner + view.size / 100, view.corner + view.size * 0.99)
+        plot.dots(ends[:, 0], ends[:, 1], INK)
     arrow = [["\N{LEFTWARDS ARROW}", "\N{RIGHTWARDS ARROW}"], ["\N{UPWARDS ARROW}", "\N{DOWNWARDS ARROW}"]]
     key = [(BLUE, "upstream"), (ORANGE, "downstream"), (PURPLE, "turned back")]
     label, aspect = f"upstream {arrow[view.axis][view.sign > 0]}", float(view.size[0] / view.size[1])
     caption = "As the camera sees them. The dashed line is the counting line."
     caption += " A dot marks where each fish was last seen." * (len(drawn) <= 20)
     caption += f" {len(drawn)} of {passages + turn_backs:,} are drawn, at random." * (share < 1)
-    yield Chart("Trajectories", plot.drawn([], [], "", label, key, 400, aspect, rules=False), caption)
+    yield Chart("Trajectories", plot.drawn([], [], "", label, key, 440, aspect, rules=False), caption)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fish_report.ladder import words
 from fish_report.ladder.agreement import agreement_section
 from fish_report.ladder.behaviour import behaviour_section
-from fish_report.ladder.counts import counts_section, totals_table
+from fish_report.ladder.counts import counts_section, season_table
 from fish_report.ladder.expansion import LEAST_SHARE
 from fish_report.ladder.groups import groups_section
 from fish_report.ladder.headline import cautions, is_expanded, opening
@@ -29,8 +29,9 @@ _MODES = {
 }
 _TRIGGERED = "The gaps between triggered clips count as watched, apart from the listed outages."
 _EXPANSION = (
-    "Each day's count is divided by the share of a normal day's fish that pass in the time watched. If that is "
-    f"under {LEAST_SHARE:.0%} of the usual, the day is filled from those nearby. The interval is measured by "
+    "Each day's count is divided by the share of a normal day's fish that pass in the time watched. "
+    f"If that is under {LEAST_SHARE:.0%} of the usual, the day is filled from those nearby. "
+    "The interval is measured by "
     "laying each outage over days that were watched, and by the scatter within and between sampled hours. It "
     "covers the time not watched, and not the counter's own mistakes: review and hand counts measure those."
 )
@@ -44,8 +45,8 @@ class Overview(NamedTuple):
     first_day: Any = None
     last_day: Any = None
     watched_h: float = 0
-    upstream_seen: int | None = None
-    downstream_seen: int | None = None
+    up_seen: int | None = None
+    down_seen: int | None = None
     net_seen: int | None = None
     net_expanded: int | None = None
     low: int | None = None
@@ -63,16 +64,15 @@ def ladder_chapter(db: sqlite3.Connection, folder: Path) -> tuple[Chapter, Overv
     sampled, damaged = sampled_totals(db, ledger), problems(db)
     unclocked = unclocked_section(season)
     if unclocked and not line:
-        totals = totals_table("season", "In all", season, [season.all])
-        unclocked = unclocked._replace(items=[*unclocked.items, totals._replace(folded=True)])
+        unclocked = unclocked._replace(items=[*unclocked.items, season_table(season)])
     has_run = season.clocked.any()
     method = [_TRIGGERED] * (site.recording == "triggered") + [_EXPANSION] * is_expanded(season)
     sections = [
         opening(season, sampled),
-        line and counts_section(season, line),
+        counts_section(season, line) if line else None,
         unclocked,
         timing_section(season, line) if line and has_run else None,
-        time_of_day_section(season, line) if line and has_run else None,
+        time_of_day_section(season, line) if line and has_run and line.days[1:] else None,
         groups_section(season),
         behaviour_section(db, season),
         agreement_section(season),
@@ -87,8 +87,8 @@ def ladder_chapter(db: sqlite3.Connection, folder: Path) -> tuple[Chapter, Overv
 
 def side_by_side(ladders: Sequence[Overview]) -> Chapter:
     note = (
-        "They are not added up: one fish may pass several ladders, and their dates and effort differ. Low and "
-        "high are the ends of the 95% interval. Each ladder's chapter has its cautions."
+        "They are not added up: one fish may pass several ladders, and their dates and effort differ. "
+        "Low and high are the ends of the 95% interval. Each ladder's chapter has its cautions."
     )
     table = Table("ladders", "Side by side", Overview._fields, ladders, note)
     return Chapter("Ladders", f"{len(ladders)} folders, each on its own", [], [Section("", [table])])
@@ -108,7 +108,7 @@ def _subtitle(season: Season) -> str:
 
 def _overview(season: Season, folder: Path, cautions: int) -> Overview:
     line, expansion, timing = season.timeline, season.all.expansion, run_timing(season, season.all, 0)
-    seen = season.all.seen if season.watched_ns or len(season.fish) else [None] * 3
+    seen = season.all.seen if season.has_count else [None] * 3
     return Overview._make(
         [
             season.site.name,

@@ -8,16 +8,17 @@ import numpy as np
 from fish_core.arrays import Array
 from fish_report.ladder import words
 from fish_report.ladder.estimates import Estimate
-from fish_report.ladder.season import WAYS, Group, Season
+from fish_report.ladder.season import SEEN_COLUMNS, WAYS, Group, Season
 from fish_report.ladder.timeline import Timeline
 from fish_report.page import Chart, Item, Section, Table
 from fish_report.page.charts import BLUE, GREY, ORANGE, PALE_BLUE, PALE_ORANGE, RED, Series, bars
+from fish_report.page.plot import Ticks
 from fish_runtime.clocks.plausible import HOUR_NS
 
 MOST_HOURS_DRAWN = 24 * 7
 _EFFORT = ("watched_min", "unusable_min", "not_recorded_min")
-_SEEN = tuple(f"{way}_seen" for way in WAYS)
-_EXPANDED = tuple(f"{way}_{part}" for way in WAYS for part in words.ESTIMATE_COLUMNS)
+
+_EXPANDED = tuple(f"{way}_{part}" for way in ("up", "down", "net") for part in words.ESTIMATE_COLUMNS)
 _BLANKS = "Where nothing was watched the count is missing, not zero."
 
 
@@ -25,15 +26,16 @@ def counts_section(season: Season, line: Timeline) -> Section:
     items: list[Item] = []
     hours = np.flatnonzero(line.span_ns)
     if len(line.days) > 2:
-        items += [_daily_chart(season, line), _effort_chart(line)]
+        watched, unusable = (line.by_day(each) / HOUR_NS for each in (line.watched_ns, line.unusable_ns))
+        items += [_daily_chart(season, line), _effort_chart(day_labels(line), watched, unusable, "hours")]
     if len(hours) <= MOST_HOURS_DRAWN:
-        items.append(_hourly_chart(season, line))
+        items += _hourly_charts(season, line)
     note = _BLANKS + " Low and high are the ends of the 95% interval." * bool(season.cover)
     return Section(
         "Counts and effort",
         [
             *items,
-            totals_table("season", "The season", season, [season.all]),
+            season_table(season),
             Table("daily", "By day", daily_columns(season), list(daily_rows(season, line, season.all)), note),
             Table(
                 "hourly",
@@ -47,6 +49,11 @@ def counts_section(season: Season, line: Timeline) -> Section:
     )
 
 
+def season_table(season: Season) -> Table:
+    """With nothing expanded, it only repeats the headline."""
+    return totals_table("season", "In all", season, [season.all])._replace(folded=not season.cover)
+
+
 def totals_table(name: str, title: str, season: Season, groups: Sequence[Group]) -> Table:
     """Fish with no clock time are in no expansion: they may have passed in the very hours that it fills."""
     is_mixed = bool(season.timeline) and not season.clocked.all()
@@ -55,7 +62,8 @@ def totals_table(name: str, title: str, season: Season, groups: Sequence[Group])
         unclocked = season.seen(group.members & ~season.clocked)
         for place, way in enumerate(WAYS):
             expanded = words.cells(group.expansion.season[place]) if group.expansion else []
-            rows.append([group.name, way, group.seen[place], *[unclocked[place]] * is_mixed, *expanded])
+            seen = group.seen[place] if season.has_count else None
+            rows.append([group.name, way, seen, *[unclocked[place]] * is_mixed, *expanded])
     columns = ["fish", "direction", "seen", *["of_which_with_no_clock"] * is_mixed]
     if not season.cover:
         return Table(name, title, columns, rows)
@@ -66,7 +74,7 @@ def totals_table(name: str, title: str, season: Season, groups: Sequence[Group])
     return Table(name, title, [*columns, *words.ESTIMATE_COLUMNS], rows, note)
 
 
-HOURLY_COLUMNS = ("hour", *_EFFORT, *_SEEN)
+HOURLY_COLUMNS = ("hour", *_EFFORT, *SEEN_COLUMNS)
 
 
 def hourly_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[Any]]:
@@ -78,14 +86,14 @@ def hourly_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[A
 
 
 def daily_columns(season: Season) -> list[str]:
-    return ["day", *_EFFORT, *_SEEN, *((*_EXPANDED, "basis") if season.cover else ())]
+    return ["day", *_EFFORT, *SEEN_COLUMNS, *((*_EXPANDED, "basis") if season.cover else ())]
 
 
 def daily_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[Any]]:
     span, watched, unusable = map(line.by_day, (line.span_ns, line.watched_ns, line.unusable_ns))
     missing, effort = _is_missing(watched, season.daily(season.all)), _effort(span, watched, unusable)
     for day, seen in enumerate(season.daily(group).T.astype(int).tolist()):
-        row = [line.days[day].isoformat(), *effort[day], *([None] * 3 if missing[day] else seen)]
+        row = [line.days[day], *effort[day], *([None] * 3 if missing[day] else seen)]
         if group.expansion and season.cover:
             if not season.cover.span[day].any():
                 row += [*[None] * len(_EXPANDED), "not estimated"]
@@ -128,13 +136,14 @@ def _daily_chart(season: Season, line: Timeline) -> Chart:
     )
 
 
-def _effort_chart(line: Timeline) -> Chart:
-    watched, unusable = (line.by_day(each) / HOUR_NS for each in (line.watched_ns, line.unusable_ns))
+def _effort_chart(
+    labels: list[str], watched: Array, unusable: Array, unit: str, ticks: Ticks | None = None
+) -> Chart:
     series = [Series("watched", watched, GREY), Series("murky or dark", unusable, RED)]
-    return Chart("Effort", bars(day_labels(line), series, y_label="hours", height=90))
+    return Chart("Effort", bars(labels, series, y_label=unit, x_ticks=ticks, height=90))
 
 
-def _hourly_chart(season: Season, line: Timeline) -> Chart:
+def _hourly_charts(season: Season, line: Timeline) -> Iterator[Chart]:
     hours = np.flatnonzero(line.span_ns)
     up, down, _ = seen = season.all.hourly[:, hours]
     moments = [line.moments[hour] for hour in hours]
@@ -147,7 +156,7 @@ def _hourly_chart(season: Season, line: Timeline) -> Chart:
     series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
     missing = _is_missing(line.watched_ns[hours], seen)
     drawn = bars([""] * len(hours), series, y_label="fish seen", missing=missing, x_ticks=ticks)
-    caption = (
-        "An hour that was watched only in part shows only the fish seen. The hourly table has its effort."
-    )
-    return Chart("Each hour", drawn, caption * (season.share_watched != 1))
+    yield Chart("Each hour", drawn)
+    if season.share_watched != 1:
+        watched, unusable = (each[hours] / words.NS_PER_MIN for each in (line.watched_ns, line.unusable_ns))
+        yield _effort_chart([""] * len(hours), watched, unusable, "minutes", ticks)

@@ -14,8 +14,8 @@ from fish_core.arrays import Array
 from fish_report.ladder.expansion import LEAST_SHARE, Coverage, Fit, ratio
 
 _V5 = np.array([0.5, -1, 1, -1, 0.5]) / np.sqrt(3.5)
-# V5 takes all change from hour to hour for noise, yet a regular sample follows most of a slow change. For rates
-# that wander over ten minutes to several hours, 0.6 to 0.25 of what V5 finds beyond the quick noise is error.
+# V5 takes all change from hour to hour for noise, yet a regular sample follows most of a slow change.
+# If the rate wanders over ten minutes, 0.6 of what V5 finds beyond quick noise is error; over hours, 0.25
 _V5_WEIGHT = 1 / 3
 _PULSES = 0.15  # a usual relative variance of the rate. It only says how a miss scales with the fish expected
 _FEWEST_TRIALS = 3
@@ -59,7 +59,7 @@ def _sampling(fitted: Fit, halves: Array, cover: Coverage) -> Array:
     unwatched = (1 - ratio(cover.watched, cover.span)).clip(min=0) * (cover.watched > 0)
     factor = ratio(fitted.share_in_season, fitted.share_seen)[:, None]
     if cover.duty == 1:
-        return np.sqrt(unwatched) * factor * halves
+        return np.asarray(np.sqrt(unwatched) * factor * halves)
     weight = np.sqrt(unwatched * factor / cover.duty)
     return np.hstack(
         [weight * np.sqrt(1 - _V5_WEIGHT) * halves, weight * np.sqrt(_V5_WEIGHT) * _v5(fitted, cover)]
@@ -84,7 +84,7 @@ def _v5(fitted: Fit, cover: Coverage) -> Array:
 def _trials(fitted: Fit, cover: Coverage) -> tuple[Array, Array, Array]:
     """Moves all the outages by whole days, hides what they then cover, and estimates it as the real ones are.
 
-    Gives for each day and shift the miss, the number of fish that were to be expected, and the share of the day
+    Gives for each day and shift the miss, the number of fish to be expected, and the share of the day
     that was hidden. The first column stands for the real outages, and has no miss.
     """
     days = len(fitted.level)
@@ -93,7 +93,7 @@ def _trials(fitted: Fit, cover: Coverage) -> tuple[Array, Array, Array]:
     inside, onto = (onto >= 0) & (onto < days), onto.clip(0, days - 1)
 
     def moved(mask: Array, cells: Array) -> Array:
-        return np.take_along_axis(mask @ cells.T, onto, axis=1) * inside / cover.duty
+        return np.where(inside, np.take_along_axis(mask @ cells.T, onto, axis=1) / cover.duty, 0)
 
     kept = cover.kept
     hidden = (1 - kept) * cover.span.clip(max=1)

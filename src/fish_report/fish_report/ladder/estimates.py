@@ -38,7 +38,7 @@ def expand(counts: Array, halves: Array, cover: Coverage) -> Expanded:
     missed_in_all = 1 - ratio(fitted.share_seen.sum(), fitted.share_in_season.sum())
     squares = found.season**2
     variance = squares.sum() + untried.sum()
-    clump = np.maximum(ratio(variance, unseen.sum()), 1 / max(1 - missed_in_all, 0.01))
+    clump = np.maximum(ratio(variance, unseen.sum()), 1 / np.maximum(1 - missed_in_all, 0.01))
     season = _interval(
         seen.sum(), unseen.sum(), clump, missed_in_all, ratio(squares**2 @ found.overlap, variance**2)
     )
@@ -84,7 +84,8 @@ def _difference(up: Estimate, down: Estimate, correlation: Array) -> Estimate:
     """Each end joins the two margins that push that way, which keeps the intervals' skew."""
 
     def joined(first: Array, second: Array) -> Array:
-        return np.sqrt((first**2 + second**2 - 2 * correlation * first * second).clip(min=0))
+        variance: Array = first**2 + second**2 - 2 * correlation * first * second
+        return np.sqrt(np.maximum(variance, 0))
 
     value = up.value - down.value
     low = np.ceil(value - joined(up.value - up.low, down.high - down.value) - 1e-6)

@@ -21,7 +21,7 @@ _PRIOR_FISH = 0.5  # in each period of the day, so that no share is zero
 
 @dataclass(frozen=True)
 class Coverage:
-    """Arrays are (days, periods of the local day), in periods' lengths, and zero where nothing is expanded."""
+    """Arrays are (days, periods of the local day), in periods, and zero where nothing is expanded."""
 
     span: Array  # how long the cell lasted within the season: summer time makes one 0 and another 2
     watched: Array
@@ -49,7 +49,8 @@ class Fit(NamedTuple):
 
     @property
     def unseen(self) -> Array:
-        return self.level * (self.share_in_season - self.share_seen).clip(min=0)
+        unseen: Array = self.level * (self.share_in_season - self.share_seen).clip(min=0)
+        return unseen
 
 
 def coverage(span: Array, watched: Array, scheduled: bool) -> Coverage:
@@ -66,7 +67,7 @@ def coverage(span: Array, watched: Array, scheduled: bool) -> Coverage:
 
 def fit(counts: Array, cover: Coverage) -> Fit:
     counts = counts * (cover.watched > 0)
-    known = cover.watched.any(axis=0)
+    known = cover.watched.sum(axis=0) > 0
     daily, profile = counts.sum(axis=1), known / max(1, known.sum())
     for _ in range(6):  # levels and shares in turn, since outages hide some hours on the busy days
         exposure = ratio(daily, cover.watched @ profile)[:, None] * cover.watched

@@ -25,22 +25,25 @@ def is_expanded(season: Season) -> bool:
 
 
 def opening(season: Season, sampled: Sequence[SampledTotal]) -> Section:
-    if not season.watched_ns and not len(season.fish):
+    if not season.has_count:
         return Section("", ["None of the footage could be counted in. The count is missing, not zero."])
-    return Section("", [_answer(season), list(_figures(season, sampled))])
+    scope = (
+        "Net is upstream less downstream. The interval allows for the time not watched, not for miscounts."
+    )
+    return Section("", [_answer(season), list(_figures(season, sampled)), *[scope] * is_expanded(season)])
 
 
 def cautions(db: sqlite3.Connection, season: Season, problems: Mapping[int, str]) -> Iterator[str]:
     if unfinished := Reader(db).unfinished():
-        yield f"{words.some(len(unfinished), 'recording')} not yet counted to the end. Run fishgauge count again."
+        yield f"{words.some(len(unfinished), 'recording')} not counted to the end. Run the count again."
     if problems:
-        yield f"{words.some(len(problems), 'recording')} could not be read in full. The table of recordings says why."
+        yield f"{words.some(len(problems), 'recording')} could not be read in full. See Recordings."
     if season.timeline:
         yield from _of_the_expansion(season, season.timeline)
     if season.timeline and (unclocked := int((~season.clocked).sum())):
         yield (
-            f"Passages with no clock time: {unclocked:,}. They are among the fish seen, but in no hour, day or "
-            "expansion. See Footage with no clock."
+            f"Passages with no clock time: {unclocked:,}. They are among the fish seen, but in no hour, "
+            "day or expansion. See Footage with no clock."
         )
     yield from clock_cautions(db)
     if doubtful := awaiting(season.ledger):
@@ -58,36 +61,36 @@ def _answer(season: Season) -> str:
     if not line:
         return f"{seen} in {words.duration(season.watched_ns)} of footage: a net {net:,} upstream."
     when = ("on " if len(line.days) == 1 else "from ") + words.dates(line.days[0], line.days[-1])
-    watched = words.percent(season.share_watched or 0)
+    watched, unclocked = words.percent(season.share_watched or 0), int((~season.clocked).sum())
     if expansion and is_expanded(season):
         total = expansion.season[2]
         return (
-            f"An estimated {words.whole(total.value):,} fish went upstream, net, {when} ({words.interval(total)})"
-            f"{', leaving out the time named below' * _leaves_out(season)}. "
+            f"An estimated {words.whole(total.value):,} fish went upstream, net, {when} "
+            f"({words.interval(total)}){', leaving out what is named below' * _leaves_out(season)}. "
             f"{watched.capitalize()} of the time was watched."
-        )
+        ) + f" Not in it: {words.some(unclocked, 'passage')} with no clock time." * bool(unclocked)
+    if unclocked:
+        return f"{seen}: a net {net:,} upstream. {unclocked:,} of them have no clock time."
     if season.share_watched == 1:
         return f"{seen} {when}: a net {net:,} upstream."
-    return f"{seen} {when}: a net {net:,} upstream. That is in {watched} of the time; nothing is added for the rest."
+    return f"{seen} {when}: a net {net:,} upstream. {watched.capitalize()} of the time was watched."
 
 
 def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure]:
     (up, down, net), expansion = season.all.seen, season.all.expansion
     if expansion and is_expanded(season):
         total = expansion.season[2]
-        yield Figure("Net upstream, expanded", f"{words.whole(total.value):,}", words.interval(total))
-        yield Figure("Net upstream, seen", f"{net:,}", f"{up:,} up, {down:,} down")
+        yield Figure("Net, expanded", f"{words.whole(total.value):,}", words.interval(total))
+        yield Figure("Net, seen", f"{net:,}", f"{up:,} up, {down:,} down")
     else:
-        yield Figure("Net upstream, seen", f"{net:,}", "up less down")
+        yield Figure("Net, seen", f"{net:,}", "up less down")
         yield Figure("Upstream", f"{up:,}", "seen")
         yield Figure("Downstream", f"{down:,}", "seen")
     for each in sampled[:1]:
-        detail = f"95% interval {each.low:,.0f} to {each.high:,.0f}, in the footage"
-        yield Figure(f"{each.direction.capitalize()}, by sampled review", f"{each.estimate:,.0f}", detail)
+        detail = f"by review of the footage; 95% interval {each.low:,.0f} to {each.high:,.0f}"
+        yield Figure(f"{each.direction.capitalize()}, sampled", f"{each.estimate:,.0f}", detail)
     share = season.share_watched
-    detail = (
-        "of usable footage" if share is None else f"{words.percent(share)} of the time from first to last"
-    )
+    detail = "of usable footage" if share is None else f"{words.percent(share)} of the clock time"
     yield Figure("Watched", words.duration(season.watched_ns), detail)
     if season.timeline and len(season.timeline.days) > 2 and (timing := run_timing(season, season.all, 0)):
         kind = "expanded" if is_expanded(season) else "seen"
@@ -97,7 +100,8 @@ def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure
 
 
 def _leaves_out(season: Season) -> bool:
-    return bool(season.cover and (season.cover.unknown_periods.any() or season.cover.unfilled_days.any()))
+    cover = season.cover
+    return bool(cover and (cover.unknown_periods.any() or cover.unfilled_days.any()))
 
 
 def _of_the_expansion(season: Season, line: Timeline) -> Iterator[str]:
@@ -115,8 +119,8 @@ def _of_the_expansion(season: Season, line: Timeline) -> Iterator[str]:
         )
     if line.is_cut:
         yield (
-            f"The footage has a break of over {LONGEST_LISTED_DAYS} days, which tables and charts shorten. Totals "
-            "and run timing span it: keep each season in its own folder, and check that no clock was wrong."
+            f"The footage has a break of over {LONGEST_LISTED_DAYS} days, which tables and charts shorten. "
+            "Totals and run timing span it: keep each season in its own folder, and check the clocks."
         )
     if not cover or not expansion:
         yield from ["Too little was watched to expand the count."] * bool(recording)
@@ -132,8 +136,8 @@ def _of_the_expansion(season: Season, line: Timeline) -> Iterator[str]:
     borrowed = float(np.sum((upstream - season.daily(season.all)[0])[~expansion.stands_alone]))
     if borrowed > _MUCH_BORROWED * upstream.sum():
         yield (
-            f"{words.percent(borrowed / upstream.sum())} of the upstream estimate is for days that were barely "
-            "watched, and is taken from nearby days. If a flood caused the outage, more fish may have passed."
+            f"{words.percent(borrowed / upstream.sum())} of the upstream estimate is for days barely "
+            "watched, and is taken from nearby days. If a flood caused the outage, it may be far off."
         )
     if expansion.is_untried:
-        yield "There are too few watched days to learn how far an outage's estimate may be off, so the interval is rough."
+        yield "Too few days were watched to learn how far an outage may mislead, so the interval is rough."

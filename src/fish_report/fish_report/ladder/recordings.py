@@ -10,7 +10,7 @@ from fish_core.frames import NS_PER_S
 from fish_core.wording import clock
 from fish_report.effort import covered_ns
 from fish_report.ladder import words
-from fish_report.ladder.season import Season
+from fish_report.ladder.season import SEEN_COLUMNS, Season
 from fish_report.ladder.timeline import Ints
 from fish_report.ladder.timing import busiest
 from fish_report.ledger import DIRECTIONS, NO_CLOCK, STATES
@@ -21,7 +21,6 @@ from fish_runtime.clocks.intervals import Intervals, union
 
 _STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
 _MOST_ROWS_IN_ALL = 20_000
-_SEEN = ("upstream_seen", "downstream_seen", "net_seen")
 
 
 def unclocked_section(season: Season) -> Section | None:
@@ -62,13 +61,13 @@ def unclocked_section(season: Season) -> Section | None:
     if peaks:
         most, name, when = max(peaks, key=lambda peak: peak[0])
         items.append(f"The busiest minute had {most:,} fish going upstream, from {when} into {name}.")
-    columns = ["source", "from_s", "watched_s", *_SEEN]
+    columns = ["source", "from_s", "watched_s", *SEEN_COLUMNS]
     items.append(Table("time-into-recording", "By time into the recording", columns, rows, folded=True))
     return Section("Footage with no clock" if season.timeline else "Counts and effort", items)
 
 
 def recordings_section(season: Season, problems: Mapping[int, str]) -> Section:
-    columns = ["source", "start", "usable_min", "unusable_min", *_SEEN, *["problem"] * bool(problems)]
+    columns = ["source", "start", "usable_min", "unusable_min", *SEEN_COLUMNS, *["problem"] * bool(problems)]
     rows = [row[: len(columns)] for row in _recording_rows(season, problems)]
     items = [Table("recordings", "Recordings", columns, rows, folded=len(rows) > 12)]
     if 0 < len(season.fish) <= MOST_ROWS:
@@ -144,7 +143,7 @@ def _chart(rows: list[list[Any]], sources: int, step_ns: int) -> Chart:
         title, x_label = "Each recording", "recording, in the order of their names"
     else:
         labels, at = [clock(row[1])[:-2].removeprefix("0:") for row in rows], list(range(len(rows)))
-        title, x_label = f"Each {words.duration(step_ns)}", "time into the recording"
+        title, x_label = "Through the recording", f"time into it, in steps of {words.duration(step_ns)}"
     watched, up, down = (np.bincount(at, [row[column] or 0 for row in rows]) for column in (2, 3, 4))
     series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
     return Chart(

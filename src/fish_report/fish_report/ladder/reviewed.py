@@ -81,8 +81,9 @@ def _sampled(totals: Sequence[SampledTotal], progress: str) -> Iterator[Item]:
             for each in totals
         ]
         note = (
-            "A person counted stretches drawn at random, which corrects the machine's misses and extras. Low and "
-            f"high are the ends of the 95% interval. Nothing is added for time not watched. {totals[0].caution}"
+            "A person counted stretches drawn at random, which corrects the machine's misses and extras. "
+            "Low and high are the ends of the 95% interval. Nothing is added for time not watched. "
+            f"{totals[0].caution}"
         )
         yield Table("sampled-review", "Sampled review", columns, rows, note.strip())
     if progress:

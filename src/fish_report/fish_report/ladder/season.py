@@ -1,4 +1,4 @@
-"""One folder's reviewed fish, sorted into groups and counted by the hour. Every section is drawn from this."""
+"""One folder's reviewed fish, sorted into groups and counted by the hour. Every section draws on it."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from fish_runtime.store.site_clocks import read_effort
 
 Mask = NDArray[np.bool_]
 WAYS = ("upstream", "downstream", "net")
+SEEN_COLUMNS = ("up_seen", "down_seen", "net_seen")
 
 
 class Expansion(NamedTuple):
@@ -62,6 +63,10 @@ class Season:
     @property
     def watched_ns(self) -> int:
         return int(np.diff(self.watch.usable).sum()) + self.watch.unclocked_usable_ns
+
+    @property
+    def has_count(self) -> bool:
+        return bool(self.watched_ns or len(self.fish))
 
     @property
     def share_watched(self) -> float | None:

@@ -11,6 +11,7 @@ from fish_report.page import Chart
 from fish_report.page.charts import BLUE, ORANGE, Series, histogram
 from fish_report.page.plot import number_ticks
 
+FEWEST_DRAWN = 8  # fewer fish show no shape
 SPREAD_COLUMNS = ("n", "10%", "median", "90%", "most")
 
 

@@ -10,16 +10,18 @@ from fish_core.arrays import Array
 from fish_core.moments import from_ns
 from fish_report.ladder import words
 from fish_report.ladder.counts import day_labels
+from fish_report.ladder.groups import with_groups_apart
 from fish_report.ladder.season import Group, Season
 from fish_report.ladder.timeline import Ints, Timeline
 from fish_report.page import Chart, Item, Section, Table
-from fish_report.page.charts import BLUE, ORANGE, Series, bars, heat_map, lines
+from fish_report.page.charts import BLUE, COLOURS, INK, ORANGE, Series, bars, heat_map, lines
 from fish_report.page.plot import label_ticks
 from fish_runtime.clocks.plausible import HOUR_NS
 
 PERCENTS = (10, 25, 50, 75, 90)
 PEAK_WINDOWS_MIN = (1, 10, 60)
 _UNDER_WAY = 0.25  # of the peak day's fish
+_BRIEFEST_RATE_H = 1 / 60
 _HOURS = [f"{hour:02}" for hour in range(24)]
 
 
@@ -32,7 +34,7 @@ class Timing(NamedTuple):
 
 
 def run_timing(season: Season, group: Group, way: int) -> Timing | None:
-    """First and last are days on which a fish was seen. The rest are of the expanded counts, if there are any."""
+    """First and last are days on which a fish was seen. The rest are of any expanded counts."""
     if not season.timeline or not (seen := season.daily(group)[way]).any():
         return None
     days, daily = season.timeline.days, _best_daily(season, group, way)
@@ -52,73 +54,72 @@ def busiest(times_ns: Ints, window_ns: int) -> tuple[int, int]:
 def timing_section(season: Season, line: Timeline) -> Section:
     basis = "expanded counts" if season.cover else "fish seen, so days that were missed shift them"
     items: list[Item] = []
-    if len(line.days) > 2:
-        items += [_running_total(season, line), *_cut_short(season)]
-    columns = [
-        "fish",
-        "direction",
-        "first",
-        *(f"{each}%" for each in PERCENTS),
-        "last",
-        "peak_day",
-        "peak_day_fish",
-    ]
-    note = f"The days on which the running total reached each share. They and the peak are of the {basis}."
-    items.append(
-        Table("run-timing", "Run timing", columns, list(_timing_rows(season)), note, len(line.days) < 3)
-    )
-    columns = ["fish", "direction"]
-    columns += [
-        name for each in PEAK_WINDOWS_MIN for name in (f"most_in_{each}_minutes", f"{each}_minutes_from")
-    ]
+    if len(line.days) > 1:
+        items += [_running_total(season, line), *_cut_short(season)] if len(line.days) > 2 else []
+        columns = [
+            "direction",
+            "first",
+            *(f"{each}%" for each in PERCENTS),
+            "last",
+            "peak_day",
+            "peak_day_fish",
+        ]
+        note = (
+            f"The days on which the running total reached each share. They and the peak are of the {basis}."
+        )
+        items += with_groups_apart(
+            Table("run-timing", "Run timing", columns, list(_timing_rows(season)), note), season
+        )
+    columns = ["direction", "within_min", "most_seen", "from"]
     note = "The most fish seen within any span of that length, and when it began."
-    items.append(Table("peak-flow", "Peak flow", columns, list(_peak_rows(season)), note))
-    return Section("Run timing and peak flow", items)
+    items += with_groups_apart(
+        Table("peak-flow", "The busiest times", columns, list(_peak_rows(season)), note), season
+    )
+    return Section("Run timing and peak flow" if line.days[1:] else "Peak flow", items)
 
 
 def time_of_day_section(season: Season, line: Timeline) -> Section:
-    hours = line.by_time_of_day(line.watched_ns) / HOUR_NS
+    """A rate is an expansion too: undeclared triggered clips would read as hundreds of fish an hour."""
+    has_rates = bool(season.site.recording) or season.share_watched == 1
+    hours, unit = (
+        line.by_time_of_day(line.watched_ns) / HOUR_NS,
+        "fish per hour watched" if has_rates else "fish seen",
+    )
     rows = []
     for group in [season.all, *season.groups]:
         seen = np.array([line.by_time_of_day(row) for row in group.hourly[:2]])
-        rates = _rate(seen, hours).round(3)
-        rows += [
-            [
-                group.name,
-                f"{label}:00",
-                round(hours[at], 3),
-                *(seen[:, at] if hours[at] else [None] * 2),
-                *rates[:, at],
-            ]
-            for at, label in enumerate(_HOURS)
-        ]
-    up, down = (_rate(line.by_time_of_day(row), hours) for row in season.all.hourly[:2])
-    series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
-    drawn = bars(
-        _HOURS,
-        series,
-        x_label=f"hour ({season.zone_text})",
-        y_label="fish per hour watched",
-        missing=hours == 0,
+        counts = np.where((hours > 0) | (seen > 0), seen, np.nan)
+        values = np.vstack([hours, counts, *[_rate(seen, hours)] * has_rates]).round(3).T.tolist()
+        rows += [[group.name, f"{hour}:00", *row] for hour, row in zip(_HOURS, values, strict=True)]
+    columns = [
+        "fish",
+        "hour",
+        "watched_h",
+        "up_seen",
+        "down_seen",
+        *["up_per_hour", "down_per_hour"] * has_rates,
+    ]
+    up, down = (
+        _rate(line.by_time_of_day(row), hours if has_rates else np.sign(hours))
+        for row in season.all.hourly[:2]
     )
+    series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
+    drawn = bars(_HOURS, series, x_label=f"hour ({season.zone_text})", y_label=unit, missing=hours == 0)
     items: list[Item] = [Chart("Through the day", drawn)]
     if len(line.days) > 2:
-        rates = _rate(
-            line.by_day_and_hour(season.all.hourly[0]), line.by_day_and_hour(line.watched_ns) / HOUR_NS
-        )
-        rates[line.by_day_and_hour(line.watched_ns) < words.NS_PER_MIN] = np.nan  # too brief to give a rate
-        labels = [f"{hour}:00" for hour in _HOURS]
-        drawn = heat_map(rates.T, day_labels(line), labels, unit="fish per hour watched")
+        cells = line.by_day_and_hour(line.watched_ns) / HOUR_NS
+        cells = np.where(cells < _BRIEFEST_RATE_H, 0, cells) if has_rates else np.sign(cells)
+        rates = _rate(line.by_day_and_hour(season.all.hourly[0]), cells)
+        drawn = heat_map(rates.T, day_labels(line), [f"{hour}:00" for hour in _HOURS], unit=unit)
         items.append(Chart("Upstream, by day and hour", drawn))
-    columns = ["fish", "hour", "watched_h", "upstream_seen", "downstream_seen"]
-    columns += ["upstream_per_hour", "downstream_per_hour"]
     return Section(
         "Time of day", [*items, Table("time-of-day", "By time of day", columns, rows, folded=True)]
     )
 
 
 def _rate(fish: Array, hours: Array) -> Array:
-    return fish / np.where(hours > 0, hours, np.nan)
+    rate: Array = fish / np.where(hours > 0, hours, np.nan)
+    return rate
 
 
 def _best_daily(season: Season, group: Group, way: int) -> Array:
@@ -128,8 +129,8 @@ def _best_daily(season: Season, group: Group, way: int) -> Array:
 def _running_total(season: Season, line: Timeline) -> Chart:
     kind = "expanded" if season.cover else "seen"
     series = [
-        Series(group.name, np.cumsum(_best_daily(season, group, 0)))
-        for group in [season.all, *season.species[:5]]
+        Series(group.name, np.cumsum(_best_daily(season, group, 0)), colour)
+        for group, colour in zip([season.all, *season.species], [INK, *COLOURS[:-1]], strict=False)
     ]
     ticks = label_ticks(day_labels(line))
     drawn = lines(np.arange(len(line.days)), series, y_label=f"fish, {kind}", x_ticks=ticks, from_zero=True)
@@ -140,7 +141,7 @@ def _cut_short(season: Season) -> list[str]:
     daily = _best_daily(season, season.all, 0)
     ends = {"began": daily[:2].max(), "ended": daily[-2:].max()}
     busy = [name for name, fish in ends.items() if fish >= max(3, _UNDER_WAY * daily.max())]
-    text = f"Many fish were passing when the record {' and when it '.join(busy)}, so it may hold only a part of the run."
+    text = f"Many fish were passing when the record {' and '.join(busy)}, so it may not hold the whole run."
     return [text] * bool(busy)
 
 
@@ -149,16 +150,20 @@ def _timing_rows(season: Season) -> Iterator[list[Any]]:
         for place, way in enumerate(season.ways):
             if found := run_timing(season, group, place):
                 days = (found.first, *found.reached, found.last, found.peak)
-                yield [group.name, way, *(day.isoformat() for day in days), found.peak_fish]
+                yield [group, way, *days, found.peak_fish]
 
 
 def _peak_rows(season: Season) -> Iterator[list[Any]]:
     site = season.site
     for group in [season.all, *season.groups]:
         for name, way in season.ways.items():
-            if len(times := np.sort(season.utc_ns[group.members & way & season.clocked])):
-                row: list[Any] = [group.name, name]
-                for window in PEAK_WINDOWS_MIN:
-                    fish, first = busiest(times, window * words.NS_PER_MIN)
-                    row += [fish, words.stamp(from_ns(int(times[first]), site.zone), site.zone_stated)]
-                yield row
+            times = np.sort(season.utc_ns[group.members & way & season.clocked])
+            for window in PEAK_WINDOWS_MIN if len(times) else ():
+                fish, first = busiest(times, window * words.NS_PER_MIN)
+                yield [
+                    group,
+                    name,
+                    window,
+                    fish,
+                    words.stamp(from_ns(int(times[first]), site.zone), site.zone_stated),
+                ]

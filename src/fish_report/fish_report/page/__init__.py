@@ -1,4 +1,4 @@
-"""What a report is made of. `html` draws these parts, `charts` makes their pictures, and `files` saves them."""
+"""What a report is made of. `html` draws these parts, `charts` their pictures, and `files` saves them."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

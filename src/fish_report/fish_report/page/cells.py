@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -13,11 +14,12 @@ _UNITS = {
     **{unit: unit for unit in ("g", "kg", "t", "mm", "cm", "m", "px", "s", "min", "h")},
     **{"percent": "%", "px_s": "px/s", "mm_s": "mm/s", "bl_s": "lengths/s", "c": "°C"},
 }
+_text_cell = lru_cache(10_000)(text_cell)
 _ACRONYMS = ("sd", "cv", "sgr", "tgc", "utc")
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, float | int | Real) and not isinstance(value, bool)
 
 
 def heading(column: str) -> str:
@@ -32,7 +34,8 @@ def shown_column(name: str, values: Sequence[Any]) -> list[str]:
     """Numbers share their decimals: as few as they need, up to about four figures of the largest."""
     numbers = [float(value) for value in values if is_number(value) and math.isfinite(value)]
     largest = max(map(abs, numbers), default=0)
-    most = max(0, 3 - math.floor(math.log10(largest))) if largest else 0
+    least = min((abs(each) for each in numbers if each), default=1)
+    most = max(0, 3 - math.floor(math.log10(largest or 1)), min(2, -math.floor(math.log10(least))))
     decimals = next((n for n in range(most) if all(round(each, n) == each for each in numbers)), most)
     grouping = "" if name.endswith(("_id", "frame", "year")) else ","
     return [
@@ -51,8 +54,10 @@ def csv_of(table: Table) -> bytes:
 
 
 def _csv_cell(value: Any) -> str:
-    if type(value) is int:
+    if type(value) is int:  # the commonest kinds go first, as a season has half a million cells
         return str(value)
+    if type(value) is str:
+        return _text_cell(value)
     if _is_missing(value):
         return ""
     return f"{value + 0:.10g}" if is_number(value) else text_cell(_words(value))

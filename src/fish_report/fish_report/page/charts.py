@@ -10,7 +10,7 @@ from fish_core.arrays import Array
 from fish_report.page.plot import MOST_TICKS, Plot, Ticks, label_ticks, number_ticks, span_of
 
 BLUE, ORANGE, GREEN, PURPLE, RED, GREY = "#14699c", "#d9772b", "#2f9377", "#8563ad", "#bd3f4d", "#8593a0"
-PALE_BLUE, PALE_ORANGE, INK, MISSING = "#9cc7e2", "#f2c9a4", "#1b2a35", "#e2e2de"
+PALE_BLUE, PALE_ORANGE, INK, MISSING = "#9cc7e2", "#f2c9a4", "#1b2a35", "#ecebe6"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, GREY)
 _HEAT = ("#e1eff8", "#b9d9ed", "#85bbdc", "#4f99c6", "#2173a6", "#0b466d")
 

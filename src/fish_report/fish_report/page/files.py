@@ -19,7 +19,7 @@ _LIST_NAME = ".written"
 
 
 def save(chapters: Sequence[Chapter], path: Path, footer: str) -> None:
-    """The CSVs go in a folder named as `path` less its suffix. Earlier ones that no longer apply are removed."""
+    """The CSVs go in a folder named as `path` less its suffix. Ours that no longer apply are removed."""
     folder = path.with_suffix("")
     tables = {
         csv_name(chapters, place, item): csv_of(item)

@@ -68,14 +68,14 @@ class Plot:
             at = f"{self._across(value) / _GRID:.2%}"
             spare = " spare" * (number % 2 == 1 and len(x_ticks) * len(text) > 24)
             words.append(f'<text class="x{spare}" x="{at}" y="100%" dy="17">{escape(text)}</text>')
-        margin = 10 + 7 * max((len(text) for _, text in y_ticks), default=-1.4)
-        size = (
-            f"aspect-ratio:{aspect:.3f};max-width:{height * aspect:.0f}px" if aspect else f"height:{height}px"
-        )
+        margin = max(
+            (max(52, 10 + 7 * len(text)) for _, text in y_ticks), default=0
+        )  # so that charts line up
+        size = f"aspect-ratio:{aspect:.3f}" if aspect else f"height:{height}px"
         legend = "".join(
             f'<span><i style="background:{escape(colour)}"></i>{escape(text)}</span>' for colour, text in key
         )
-        return (
+        parts = (
             f'<div class="key"><b>{escape(y_label)}</b>{legend}</div>'
             f'<div class="plot{" framed" * (not rules)}" style="margin-left:{margin:.0f}px;{size}">'
             f'<svg role="img" aria-label="{escape(", ".join(filter(None, [y_label, x_label])))}">'
@@ -83,12 +83,13 @@ class Plot:
             f"{''.join(self._marks)}</svg>{''.join(words)}</svg></div>"
             + (f'<div class="axis">{escape(x_label)}</div>' if x_label else "")
         )
+        return f'<div style="max-width:{max(height * aspect, 260):.0f}px">{parts}</div>' if aspect else parts
 
     def _across(self, x: ArrayLike) -> Array:
-        return (np.asarray(x, float) - self._x[0]) / (self._x[1] - self._x[0]) * _GRID
+        return _placed(x, *self._x)
 
     def _down(self, y: ArrayLike) -> Array:
-        return (self._y[1] - np.asarray(y, float)) / (self._y[1] - self._y[0]) * _GRID
+        return _placed(y, self._y[1], self._y[0])
 
     def _stroke(self, path: str, colour: str, kind: str) -> None:
         self._add(path, f'class="{kind}" style="stroke:{escape(colour)}"')
@@ -120,6 +121,11 @@ def span_of(*values: ArrayLike, from_zero: bool = False, margin: float = 0.05) -
     low, high = (float(found.min()), float(found.max())) if len(found) else (0.0, 0.0)
     room = margin * (high - low) if high > low else abs(high) / 20 or 1
     return low if from_zero and low == 0 else low - room, high + room
+
+
+def _placed(values: ArrayLike, start: float, end: float) -> Array:
+    placed: Array = (np.asarray(values, float) - start) / (end - start) * _GRID
+    return placed
 
 
 def _whole(*columns: Array) -> list[list[int]]:

@@ -33,9 +33,9 @@ class Paths:
         """The first track of each path that neither passed nor was set aside."""
         query = """
             SELECT source_id, track_id FROM tracks EXCEPT SELECT source_id, track_id FROM passages
-            EXCEPT SELECT source_id, track_id FROM refusals
-            EXCEPT SELECT source_id, track_id FROM tracks WHERE is_open ORDER BY 1, 2"""
-        keys = dict.fromkeys(self._db.execute(query))
+            EXCEPT SELECT source_id, track_id FROM refusals ORDER BY 1, 2"""
+        unfinished = set(self._db.execute("SELECT source_id, track_id FROM tracks WHERE is_open"))
+        keys = dict.fromkeys(key for key in self._db.execute(query) if key not in unfinished)
         return [
             key
             for key in keys
