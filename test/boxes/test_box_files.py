@@ -142,9 +142,22 @@ def test_a_file_that_changes_during_a_run_is_noticed_in_any_process(tmp_path):
 def paired(folder, files, recordings):
     for name in files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
+        (folder / name).write_text("# no fish")
     settings = CountSettings(upstream="left", detections=folder)
     return with_detections([Water(1, name) for name in recordings], settings)
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf\r\n"])
+def test_an_empty_file_is_a_problem_and_a_header_alone_is_no_fish(tmp_path, content):
+    with pytest.raises(SourceError, match=r"is empty, .* `# no fish`"):
+        boxed(tmp_path, content).survey()
+    assert boxes_of(boxed(tmp_path, "frame,id,left,top,width,height,conf\n")) == []
+
+
+def test_a_class_is_the_same_however_its_accent_is_stored(tmp_path):
+    text = viame([(3, 10, 20, 50, 30)]).replace("coho", "a\N{COMBINING RING ABOVE}l")
+
+    assert boxes_of(boxed(tmp_path, text.encode()))[0][-1] == "ål".encode()
 
 
 def test_a_folder_is_matched_by_name(tmp_path):

@@ -80,6 +80,13 @@ def test_a_file_is_read_as_people_type_it(from_file, tmp_path, encoding):
     )
 
 
+def test_pasted_spaces_comments_and_yes_mean_what_they_seem_to(from_file, tmp_path):
+    text = "seed:\xa03 #2 was worse\nquick: Yes\nframes: 'Pen\xa0#3' #1\n"
+
+    assert from_file(text) == Sample(seed=3, quick=True, frames=tmp_path / "Pen #3")
+    assert from_file("quick: off") == from_file("# all as they come") == Sample()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -88,6 +95,8 @@ def test_a_file_is_read_as_people_type_it(from_file, tmp_path, encoding):
         ("gap_s: 1,500", "line 1: gap_s must be a plain number, with a point"),
         ("seed: 1\n\tside: left", "line 2: .* spaces rather than tabs"),
         ("side = left", "holds no settings"),
+        ("frames: Pen #3", "line 1: frames ends at the #"),
+        ("", "is empty"),
     ],
 )
 def test_a_mistake_in_a_file_is_named_with_its_line(from_file, text, message):

@@ -65,7 +65,8 @@ def test_a_comma_before_three_digits_is_decimal_if_another_cell_shows_it(table):
         ("left_x,weight\n1,2\n", "no column named mass_g"),
         ("left_x,mass_g,Mass G\n1,2,3\n", "more than one column named mass_g"),
         ("left_x,mass_g\n", "no rows"),
-        ("", "no column named left_x, mass_g"),
+        ("", "is empty"),
+        ("a,b\n1,2\n", "no column named left_x, mass_g"),
         (b"PK\x03\x04\x14\x00\x06\x00", "Save it from the spreadsheet as CSV"),
     ],
 )

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fish_camera.pictures import check_pixels, decoded
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S, Frame, Image, Layout
 
@@ -83,8 +84,8 @@ class ImageDecoder:
 
     def _unpacked(self, message: Any) -> Planes:
         content = np.frombuffer(message.data, np.uint8)
-        is_picture = len(content) and "compressedDepth" not in message.format
-        values = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if is_picture else None
+        is_picture = "compressedDepth" not in message.format
+        values = decoded(content, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if is_picture else None
         if values is None or values.dtype not in (np.uint8, np.uint16):
             raise SourceError(
                 f"its {len(content)} bytes ({message.format!r}) are no whole JPEG or PNG. "
@@ -109,6 +110,7 @@ class ImageDecoder:
 
 def _rows(message: Any, count: int, length: int) -> Image:
     """The data as rows of bytes, less their padding."""
+    check_pixels(message.width, message.height)
     content = np.frombuffer(message.data, np.uint8)
     if min(message.width, message.height) < 2 or message.step < length or len(content) < count * message.step:
         raise SourceError(

@@ -9,7 +9,10 @@ import cv2
 import numpy as np
 
 from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
+from fish_camera.pictures import decoded
+from fish_core import limits
 from fish_core.breaks import BreakDetector
+from fish_core.errors import SourceError
 from fish_core.fingerprints import BLOCKS, digest, fingerprint_file
 from fish_core.frames import NS_PER_S, Event, Frame, Image
 from fish_core.sources import Fault, Survey
@@ -70,8 +73,12 @@ class ImageFolder:
         """None if the file is damaged."""
         path = self.path / self.names[index]
         with reading(path):
+            limits.IMAGE.check(path)
             content = np.fromfile(path, np.uint8)  # cv2.imread fails on accented paths under Windows
-        image = cv2.imdecode(content, cv2.IMREAD_ANYCOLOR) if len(content) else None
+        try:
+            image = decoded(content, cv2.IMREAD_ANYCOLOR)
+        except SourceError as error:
+            raise SourceError(f"{path}: {error}") from None
         if image is None:
             return None
         time_ns = self._time_ns(self._ticks[index])

@@ -114,7 +114,7 @@ _KINDS: dict[Any, Kind] = {
         "true|false",
         "true or false",
         lambda value: _require(isinstance(value, bool), value),
-        lambda text: bool(["false", "true"].index(str.strip(text).lower())),
+        lambda text: bool(["false", "true", "no", "yes", "off", "on"].index(str.strip(text).lower()) % 2),
     ),
     str: Kind("NAME", "text", lambda value: _require(isinstance(value, str), value), str.strip),
     Path: Kind(

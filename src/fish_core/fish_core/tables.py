@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fish_core import limits
 from fish_core.arrays import Array
 from fish_core.errors import TableError
 
@@ -108,6 +109,7 @@ def read_blocks(
     """As `read_table`, so many rows at a time."""
     path, required = Path(path), list(required)
     try:
+        limits.TABLE.check(path)
         with path.open("rb") as file:
             text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), "surrogateescape", newline="")
             head = list(islice(text, HEADER_WITHIN_LINES))
@@ -134,6 +136,8 @@ def _not_text(path: Path) -> TableError:
 def _find_header(path: Path, head: list[str], required: list[str]) -> tuple[int, str, list[str]]:
     if any("\0" in line for line in head):
         raise _not_text(path)
+    if not "".join(head).strip():
+        raise TableError(f"{path}: is empty. Save or copy it again.")
     fewest = required
     for number, line in enumerate(head, 1):
         for delimiter in _DELIMITERS:

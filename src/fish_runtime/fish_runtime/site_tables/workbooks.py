@@ -12,6 +12,7 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
+from fish_core import limits
 from fish_core.errors import TableError
 from fish_core.tables import Table, read_table
 
@@ -33,6 +34,7 @@ def _save_as_csv(path: Path, copy: Path) -> None:
     from openpyxl import load_workbook
 
     try:
+        limits.WORKBOOK.check(path)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of styles and extensions that it does not keep
             book = load_workbook(path, read_only=True, data_only=True)

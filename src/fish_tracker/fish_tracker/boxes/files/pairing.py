@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fish_core.errors import SettingsError
 from fish_core.sources import Source
+from fish_tracker.boxes.files.rows import NONE_FOUND
 from fish_tracker.boxes.files.source import BoxedSource
 from fish_tracker.settings import CountSettings
 
@@ -74,6 +75,5 @@ def _file_for(recording: Path, named: dict[str, list[tuple[Name, bool, Path]]], 
     if len(best) > 1:
         return f"both {best[0]} and {best[1]} are named after it. Keep one."
     wanted = name if is_folder else recording.stem
-    return (
-        best[0] if best else f"has no detections in {folder}. Add {wanted}.csv, empty if nothing was found."
-    )
+    remedy = f"Add {wanted}.csv, with only the line `{NONE_FOUND}` if nothing was found."
+    return best[0] if best else f"has no detections in {folder}. {remedy}"

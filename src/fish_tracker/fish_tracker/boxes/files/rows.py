@@ -3,13 +3,16 @@
 import csv
 import json
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+from fish_core import limits
 from fish_core.errors import TableError
 from fish_core.tables import HEADER_WITHIN_LINES, column_key
 
 LEAST_CELLS = 6
+NONE_FOUND = "# no fish"
 FORMS = "Give MOT (frame,id,left,top,width,height,conf,...) or VIAME CSV."
 _HEADERS = re.compile(  # the first six names, as people put them above either format
     r"frame\w*,\w*id\w*,\w*,\w*,\w*w(idth)?,\w*h(eight)?|\w*(track|id)\w*,\w*,\w*frame\w*,\w*tlx,\w*,\w*"
@@ -24,13 +27,19 @@ class Rows(NamedTuple):
 
 def read_rows(path: Path) -> Rows:
     try:
+        limits.TABLE.check(path)
         content = path.read_bytes()
         text = content.decode(json.detect_encoding(content), "replace")
     except OSError as error:
         raise TableError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     if "\0" in text:
         raise TableError(f"{path}: is not text. {FORMS}")
-    lines = re.split(r"\r\n|\r|\n", text.replace("\N{MINUS SIGN}", "-"))
+    if not text.strip():
+        raise TableError(
+            f"{path}: is empty, as when a detector or a copy fails. Make it again; "
+            f"or, if the detector finished and found nothing, put the line `{NONE_FOUND}` in it."
+        )
+    lines = re.split(r"\r\n|\r|\n", unicodedata.normalize("NFC", text).replace("\N{MINUS SIGN}", "-"))
     comments = [line for line in lines if _is_comment(line)]
     body = {
         number: line.strip(" ")

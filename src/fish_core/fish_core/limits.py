@@ -1,0 +1,27 @@
+"""The largest files that are read whole. Each limit is far above real use, and stops a wrong file early."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from fish_core.errors import FishgaugeError, ModelError, SettingsError, SourceError, TableError
+
+MB = 1_000_000
+
+
+class FileLimit(NamedTuple):
+    kind: str
+    megabytes: int
+    error: type[FishgaugeError]
+    remedy: str = "Check that it is the right file."
+
+    def check(self, path: Path) -> None:
+        """A file that is not there is left for its reader to name."""
+        if path.is_file() and path.stat().st_size > self.megabytes * MB:
+            raise self.error(f"{path}: is over {self.megabytes} MB, the limit for {self.kind}. {self.remedy}")
+
+
+SETTINGS = FileLimit("a settings file", 1, SettingsError)
+TABLE = FileLimit("a table", 250, TableError, "Check that it is the right file, or split it.")
+WORKBOOK = FileLimit("a workbook", 25, TableError, "Save the sheet as CSV.")
+IMAGE = FileLimit("an image", 1000, SourceError, "Move it out of the folder.")
+DETECTOR = FileLimit("a detector", 2000, ModelError)
