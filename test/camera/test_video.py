@@ -23,6 +23,8 @@ KINDS = {
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj422p"},
 }
 
+H265 = {"codec": "libx265", "options": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"}}
+
 
 def read(path, start_s=0, fps=None, threads=1):
     """The frames, and all other events."""
@@ -225,6 +227,86 @@ def test_scattered_damage_never_moves_the_clock(tmp_path, name, seed):
 
     assert any(isinstance(event, Fault) for event in others)
     assert (number_on(frames[-1]), frames[-1].time_ns) == (199, 199 * 10**8)
+
+
+@pytest.mark.parametrize("name", ["h264.avi", "mpeg4.avi", "mjpeg.avi"])
+def test_frames_lost_from_an_avi_are_named_and_make_no_later_one_early(tmp_path, name):
+    path = write_clip(tmp_path / name, numbered(60), **KINDS[name])
+    with av.open(str(path)) as container:
+        header = [packet.pos for packet in container.demux(video=0)][25] - 8
+    with path.open("r+b") as file:
+        file.seek(header)
+        file.write(bytes(300))
+
+    frames, others = read(path)
+
+    assert all(number_on(frame) == frame.index == frame.time_ns / 10**8 for frame in frames)
+    assert 50 < len(frames) < 60
+    assert frames[-1].index == 59
+    assert "damaged" in others[0].message
+
+
+@pytest.mark.parametrize("b_frames", ["0", "3"])
+def test_frames_that_an_avis_recorder_dropped_are_a_gap(tmp_path, b_frames):
+    times_s = [n / 10 + 5 * (n >= 20) for n in range(40)]
+    path = write_clip(tmp_path / "a.avi", numbered(40), times_s=times_s, options={"bf": b_frames})
+
+    frames, others = read(path)
+
+    assert [frame.time_ns / NS_PER_S for frame in frames] == pytest.approx(times_s)
+    assert others == [Gap(2 * NS_PER_S, 7 * NS_PER_S)]
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("a.MTS", {"format": "mpegts", "options": {"x264-params": "tff=1"}}),
+        ("a.mpg", {"codec": "mpeg2video", "options": {"flags": "+ildct+ilme", "qmax": "2"}}),
+    ],
+)
+def test_interlaced_video_gives_the_frames_and_times_of_progressive(tmp_path, name, how):
+    path = write_clip(tmp_path / name, numbered(30), fps=25, **how)
+    with av.open(str(path)) as container:
+        assert next(container.decode(video=0)).interlaced_frame
+
+    frames, others = read(path)
+
+    assert [(f.index, number_on(f), f.time_ns) for f in frames] == [(n, n, n * 40_000_000) for n in range(30)]
+    assert ({frame.size for frame in frames}, others) == ({(WIDTH, HEIGHT)}, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("h265.mp4", H265),
+        ("bare.H265", {**H265, "format": "hevc"}),
+        ("ten bits é.mkv", {"pix_fmt": "yuv420p10le"}),
+        ("bare.dav", {"format": "h264"}),
+        ("program_stream.dav", {"format": "vob"}),
+        ("bare.mjpeg", KINDS["mjpeg.avi"]),
+    ],
+)
+def test_other_codecs_and_recorders_give_the_same_frames_and_times(tmp_path, name, how):
+    frames, others = read(write_clip(tmp_path / name, numbered(12), **how), fps=10)
+
+    assert [(number_on(f), f.time_ns) for f in frames] == [(n, n * 10**8) for n in range(12)]
+    assert others == []
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_a_mirrored_video_is_read_as_a_player_shows_it(tmp_path, degrees):
+    """FFmpeg's tag means: turn, then swap left and right."""
+    stored = np.rot90(numbered(1)[0, :, ::-1], -degrees // 90)
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("libx264", rate=10)
+        stream.height, stream.width = stored.shape
+        stream.set_display_rotation(degrees, hflip=True)
+        picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(stored), "gray")
+        container.mux([*stream.encode(picture), *stream.encode()])
+
+    (frame,), _ = read(tmp_path / "a.mp4")
+
+    assert np.abs(frame.bgr()[..., 1].astype(int) - numbered(1)[0]).mean() < 8
 
 
 def test_a_tag_that_is_not_utf8_is_no_obstacle(tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from fish_camera.avi import is_finished_avi
 from fish_camera.files import reading
 from fish_camera.skips import SkipWatch
 from fish_core.errors import SourceError
@@ -35,9 +36,12 @@ def open_video(path: Path) -> Iterator["Video"]:
     with reading(path):
         if path.stat().st_size == 0:
             raise SourceError(f"{path}: the file is empty. Copy it from the recorder again.")
+        # An absolute path is never taken for a URL, and a playlist may not lead to one.
+        options = {"protocol_whitelist": "file"}
+        if is_finished_avi(path):
+            options["fflags"] = "+sortdts"  # read by the index, or damage would make all later times early
         try:
-            # An absolute path is never taken for a URL, and a playlist may not lead to one.
-            container = av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **ANY_TAGS)
+            container = av.open(str(path.absolute()), container_options=options, **ANY_TAGS)
         except PermissionError:
             raise
         except av.FFmpegError as error:
@@ -72,6 +76,8 @@ class Video:
         self.pixels = self.stream.codec_context.width * self.stream.codec_context.height
         if self.pixels > MAX_PIXELS:
             raise SourceError(f"{path}: the picture is larger than 8192x4320. Scale it down.")
+        self._is_avi = kind == "avi"  # it has only decoding times, and FFmpeg guesses the others badly
+        self.is_shuffled = self._is_avi and self.stream.codec_context.has_b_frames
         self.unreadable_tail = False
         self._has_skipped = False
         self._others_end_s = 0.0
@@ -83,9 +89,8 @@ class Video:
 
     @property
     def has_timestamps(self) -> bool:
-        """AVI has only a rate, and the times derived from it are shuffled where there are B-frames."""
-        shuffled = self.container.format.name == "avi" and self.stream.codec_context.has_b_frames
-        return not (self.is_bare or shuffled)
+        """Whether its packets say when they are shown."""
+        return not (self.is_bare or self.is_shuffled)
 
     @property
     def rate(self) -> Fraction:
@@ -97,7 +102,7 @@ class Video:
         if self.is_bare:
             return None
         # FFmpeg shrinks a cut AVI's duration to fit the file, but leaves its length in ticks alone.
-        ticks = self.stream.frames if self.container.format.name == "avi" else self.stream.duration
+        ticks = self.stream.frames if self._is_avi else self.stream.duration
         if ticks:
             return self.to_ns(ticks)
         return self.container.duration * NS_PER_S // av.time_base if self.container.duration else None
@@ -123,6 +128,8 @@ class Video:
             for packet in self.container.demux():
                 self._has_skipped |= watch.has_skipped_before(packet, packet.stream_index == wanted)
                 if packet.stream_index == wanted:
+                    if self._is_avi and not self.is_shuffled:
+                        packet.pts = packet.dts
                     if packet.size:
                         yield packet
                 elif packet.pts is not None:
@@ -147,13 +154,19 @@ class Video:
 
     def pictures(self, key_pts: int | None = None, threads: int = 1) -> Iterator[av.VideoFrame | None]:
         """In order of display. A packet that the decoder rejects gives None, as do all up to a keyframe."""
+        for picture in self._decoded(key_pts, threads):
+            if picture is not None and self.is_shuffled:
+                picture.pts = picture.dts  # of the packet that released it
+            yield picture
+
+    def _decoded(self, key_pts: int | None, threads: int) -> Iterator[av.VideoFrame | None]:
         decoder = self.stream.codec_context
         decoder.thread_count, decoder.thread_type = threads, "AUTO"
         pictures: Sequence[av.VideoFrame | None]
         is_lost = False
         for packet in self.packets() if key_pts is None else self.packets_from(key_pts):
-            if packet.pts is not None:
-                self._read_pts.append(packet.pts)
+            if (pts := packet.dts if self.is_shuffled else packet.pts) is not None:
+                self._read_pts.append(pts)
             if self._has_skipped:
                 yield from [*self._drain(), None]
                 is_lost, self._has_skipped = True, False

@@ -1,6 +1,6 @@
 """Wraps a decoder's picture as a `Frame`, with no copy where its format allows."""
 
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import av
 import cv2
@@ -17,11 +17,29 @@ for _subsampling in ("410", "411", "420", "422", "440", "444"):
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
-class FrameMaker:
-    """For the pictures of one stream, which a player would turn by `rotation` degrees."""
+class Turn(NamedTuple):
+    """What a player does to a picture: it swaps top and bottom if it is mirrored, and then turns it."""
 
-    def __init__(self, rotation: float = 0) -> None:
-        self._turn = _TURNS.get(round(rotation / 90) % 4)
+    quarters: int = 0
+    is_mirrored: bool = False
+
+    @classmethod
+    def of(cls, picture: av.VideoFrame) -> "Turn":
+        quarters = round(picture.rotation / 90) % 4
+        try:
+            matrix = bytes(picture.side_data["DISPLAYMATRIX"])
+        except (KeyError, ValueError):  # an older PyAV cannot list side data of kinds that it does not know
+            return cls(quarters)
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        return cls(quarters, a * d < b * c)
+
+
+class FrameMaker:
+    """For the pictures of one stream."""
+
+    def __init__(self, turn: Turn | None = None) -> None:
+        quarters, self._is_mirrored = turn or Turn()
+        self._turn = _TURNS.get(quarters)
         self._reformatter = VideoReformatter()
 
     def __call__(self, picture: av.VideoFrame, index: int, time_ns: int) -> Frame:
@@ -37,6 +55,8 @@ class FrameMaker:
             np.ndarray((plane.height, plane.width, *depth), np.uint8, plane, 0, (plane.line_size, *steps))
             for plane in cast(Any, picture.planes)  # they are buffers
         ]
+        if self._is_mirrored:
+            planes = [cast(Image, cv2.flip(plane, 0)) for plane in planes]
         if self._turn is not None:
             planes = [cast(Image, cv2.rotate(plane, self._turn)) for plane in planes]
         return Frame(index, time_ns, layout, tuple(planes))

@@ -12,7 +12,7 @@ import numpy as np
 from fish_camera.container import Keyframes, Video, not_a_video, open_video
 from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
 from fish_camera.header_time import header_time_ns
-from fish_camera.planes import FrameMaker
+from fish_camera.planes import FrameMaker, Turn
 from fish_core.breaks import MAX_JITTER_NS, BreakDetector
 from fish_core.fingerprints import digest, fingerprint_file
 from fish_core.frames import NS_PER_S, ClockReset, Event
@@ -28,11 +28,11 @@ class _First(NamedTuple):
 
     pts: int
     size: tuple[int, int]
-    rotation: int
+    turn: Turn
 
     @classmethod
     def of(cls, picture: av.VideoFrame) -> "_First":
-        return cls(picture.pts or 0, (picture.width, picture.height), picture.rotation)
+        return cls(picture.pts or 0, (picture.width, picture.height), Turn.of(picture))
 
 
 class VideoFile:
@@ -98,11 +98,7 @@ class VideoFile:
     ) -> Iterator[Event | Fault]:
         """`index` and `pts` are those of the first of `pictures`."""
         period_ns = round(NS_PER_S / (given_rate(self.path, self._fps) if video.is_bare else video.rate))
-        make_frame, breaks, stamped = (
-            FrameMaker(first.rotation),
-            BreakDetector(period_ns),
-            video.has_timestamps,
-        )
+        make_frame, breaks, stamped = FrameMaker(first.turn), BreakDetector(period_ns), not video.is_bare
         time_ns = reached_ns = video.to_ns(pts - first.pts)
         last_ns, shift_ns, damaged = -1, 0, False
         first_index, index = index, index - 1
@@ -119,7 +115,8 @@ class VideoFile:
                 time_ns = reached_ns
             if picture is not None:
                 last_ns = time_ns = max(time_ns, last_ns + 1)
-                reached_ns = time_ns + (video.to_ns(picture.duration) if picture.duration else period_ns)
+                ticks = None if video.is_shuffled else picture.duration
+                reached_ns = time_ns + (video.to_ns(ticks) if ticks else period_ns)
 
             # Damage smears through every frame up to the next keyframe, and a smear looks like a fish.
             if picture is None or picture.is_corrupt:
