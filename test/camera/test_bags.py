@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import sqlite3
 import subprocess
@@ -64,6 +65,38 @@ def test_every_kind_of_bag_gives_its_frames_and_times(tmp_path, storage, compres
     assert read(moved) == (list(range(30)), list(range(30)), [])
     survey = open_source(moved).survey()
     assert (survey.frames, survey.pixels, survey.utc_ns) == (30, 128 * 64, JUNE_2025_NS)
+
+
+def since(source, start_s):
+    frames = (each for each in source.events(round(start_s * NS_PER_S)) if isinstance(each, Frame))
+    return [(each.index, number_on(each), each.time_ns / TENTH_NS) for each in frames]
+
+
+@pytest.mark.parametrize(
+    ("storage", "compression"),
+    [("mcap", "none"), ("mcap", "storage"), ("sqlite3", "message"), ("ros1", "none")],
+)
+def test_reading_a_bag_from_an_offset_keeps_numbers_and_times_exact(tmp_path, storage, compression):
+    bag = write_bag(Pictures(numbered(300)), tmp_path / "a.bag", storage=storage, compression=compression)
+    source = open_source(bag)
+
+    assert source.seekable_ns() == 299 * TENTH_NS
+    found = since(pickle.loads(pickle.dumps(source)), 27)
+    assert 140 < found[0][0] <= 270
+    assert found == [(n, n, n) for n in range(found[0][0], 300)]
+
+
+def test_a_split_bag_is_entered_at_the_right_part_and_one_that_loops_or_is_packed_at_its_start(tmp_path):
+    (tmp_path / "split").mkdir()
+    for part in range(3):
+        bag = bag_of(tmp_path / f"{part}", [("/a", n, n) for n in range(20 * part, 20 * part + 20)])
+        (bag / f"{part}.mcap").rename(tmp_path / "split" / f"split_{part}.mcap")
+    looped = bag_of(tmp_path / "looped", [("/a", n, n % 20) for n in range(40)])
+    packed = write_bag(Pictures(numbered(30)), tmp_path / "packed", storage="sqlite3", compression="file")
+
+    assert since(open_source(tmp_path / "split"), 3) == [(n, n, n) for n in range(20, 60)]
+    for source in map(open_source, (looped, packed)):
+        assert (source.seekable_ns(), since(source, 2.5)[0]) == (0, (0, 0, 0))
 
 
 def test_bags_are_found_among_videos_and_a_split_one_is_one_recording(tmp_path):

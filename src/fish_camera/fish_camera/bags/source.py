@@ -1,6 +1,7 @@
 """One image topic of a bag as a recording."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -11,7 +12,8 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from fish_camera.bags.layout import Layout, layout_of
-from fish_camera.bags.storage import Damage, Record, records
+from fish_camera.bags.marks import START, Mark, Marks, marks_of
+from fish_camera.bags.storage import Damage, Record, is_packed, records
 from fish_camera.encodings import ImageDecoder, stamp_ns
 from fish_camera.files import OPENING_FRAMES, reading, size_fault
 from fish_camera.serialised import deserialise
@@ -32,12 +34,12 @@ class _Opening(NamedTuple):
     zero_ns: int
     delay_ns: int  # from an image's stamp to its being recorded
     period_ns: int
-    pixels: int
+    size: tuple[int, int]
     digest: str
 
 
 class Bag:
-    """A `Source`, from a ROS 2 bag's folder or from one file. It is always read from its start."""
+    """A `Source`, from a ROS 2 bag's folder or from one file."""
 
     def __init__(self, path: Path, topic: str | None = None, flag: str = "--topic") -> None:
         self.path = path
@@ -70,22 +72,26 @@ class Bag:
     def survey(self) -> Survey:
         layout, opening = self._layout, self._opening
         utc_ns = opening.zero_ns if opening.zero_ns > YEAR_2000_NS else None
-        return Survey(layout.duration_ns, layout.images, opening.pixels, opening.digest, utc_ns=utc_ns)
+        return Survey(
+            layout.duration_ns, layout.images, math.prod(opening.size), opening.digest, utc_ns=utc_ns
+        )
 
     def seekable_ns(self) -> int:
-        return 0
+        return self._marks.last_ns
 
     def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
-        decode, breaks, seen = ImageDecoder(), BreakDetector(), set[int]()
-        shift_ns, last_ns, index, size = -self.zero_ns, -1, -1, None
-        for record in self._records():
+        marks = self._marks.marks if start_ns > 0 else [START]
+        start = marks[bisect_right(marks, max(start_ns, 0), key=lambda mark: mark.time_ns) - 1]
+        decode, breaks, seen = ImageDecoder(), BreakDetector(self.period_ns if start.frame else 0), set[int]()
+        shift_ns, last_ns, index, size = -self.zero_ns, start.time_ns - 1, start.frame - 1, self._opening.size
+        for _, record in self._records(start):
             if isinstance(record, Path):
                 yield _damage(max(last_ns, 0), record)
                 continue
             index += 1
             try:
                 message = _message(record)
-                taken_ns = stamp_ns(message) if self._opening.is_stamped else record.logged_ns
+                taken_ns = self._taken_ns(record, message)
                 frame = decode(message, index, max(taken_ns + shift_ns, last_ns + 1))
             except SourceError as error:
                 yield Fault(max(last_ns, 0), f"image {index} on {record.topic.name} was left out: {error}")
@@ -101,7 +107,7 @@ class Bag:
                 yield ClockReset(last_ns, taken_ns + shift_ns)
                 frame = replace(frame, time_ns=last_ns + max(breaks.period_ns, 1))
                 shift_ns = frame.time_ns - taken_ns
-            size, last_ns = size or frame.size, frame.time_ns
+            last_ns = frame.time_ns
             if frame.size != size:
                 yield size_fault(last_ns, size, frame.size)
                 continue
@@ -111,6 +117,19 @@ class Bag:
         if index + 1 < self._layout.images:
             yield _damage(max(last_ns, 0), self.path)
 
+    def _taken_ns(self, record: Record, message: Any) -> int:
+        return stamp_ns(message) if self._opening.is_stamped else record.logged_ns
+
+    @cached_property
+    def _marks(self) -> Marks:
+        """Reads every image's stamp and decodes none, as a bag's own index has only the recorder's times."""
+        if any(map(is_packed, self._layout.parts)):
+            return Marks([START], 0)
+        zero_ns = self.zero_ns
+        with closing(self._records()) as found:
+            whole = ((part, record) for part, record in found if isinstance(record, Record))
+            return marks_of(whole, lambda record: self._taken_ns(record, _message(record)) - zero_ns)
+
     @cached_property
     def _layout(self) -> Layout:
         with reading(self.path):
@@ -119,35 +138,40 @@ class Bag:
     @cached_property
     def _opening(self) -> _Opening:
         times: list[tuple[int, int]] = []
-        digests, pixels, problem = [], 0, "it is damaged or cut off. Copy it again."
+        digests, size, problem = [], None, "it is damaged or cut off. Copy it again."
         with closing(self._records()) as all_records:
-            for record in islice((each for each in all_records if isinstance(each, Record)), OPENING_FRAMES):
+            for record in islice(
+                (each for _, each in all_records if isinstance(each, Record)), OPENING_FRAMES
+            ):
                 digests.append(digest([record.data]).encode())
                 try:
                     message = _message(record)
-                    pixels = pixels or math.prod(ImageDecoder()(message, 0, 0).size)
+                    size = size or ImageDecoder()(message, 0, 0).size
                     times.append((stamp_ns(message), record.logged_ns))
                 except SourceError as error:
                     problem = str(error)
-        if not times:
+        if size is None:
             raise SourceError(f"{self.path}: no image on {self._layout.topic.name} can be read: {problem}")
         is_stamped = len({stamp for stamp, _ in times}) > len(times) // 2
         taken = [stamp if is_stamped else logged for stamp, logged in times]
         delay_ns = median_low(logged - at for at, (_, logged) in zip(taken, times, strict=True))
         period_ns = median_low([after - before for before, after in pairwise(taken)] or [0])
-        return _Opening(is_stamped, taken[0], delay_ns, period_ns, pixels, digest(digests))
+        return _Opening(is_stamped, taken[0], delay_ns, period_ns, size, digest(digests))
 
-    def _records(self) -> Generator[Record | Path, None, None]:
-        """A part that is missing, or cannot be read to its end, is given after what it has."""
-        for part in self._layout.parts:
+    def _records(self, start: Mark = START) -> Generator[tuple[int, Record | Path], None, None]:
+        """With their parts' numbers. A part that is missing or damaged is given after what it has."""
+        for number, part in enumerate(self._layout.parts[start.part :], start.part):
             if not part.exists():
-                yield part
+                yield number, part
                 continue
             try:
                 with reading(part):
-                    yield from records(part, self._layout.topic)
+                    for record in records(
+                        part, self._layout.topic, start.place if number == start.part else None
+                    ):
+                        yield number, record
             except Damage:
-                yield part
+                yield number, part
 
 
 def _message(record: Record) -> Any:

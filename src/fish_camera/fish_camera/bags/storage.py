@@ -31,10 +31,18 @@ class Topic(NamedTuple):
     type_name: str
 
 
+class Place(NamedTuple):
+    """Where reading a file can start. Records that are stored together share one."""
+
+    position: int  # an MCAP's byte, a sqlite3 row's id, or a ROS 1 bag's time
+    channels: dict[int, tuple[Topic, bool]] | None = None  # an MCAP's, which it declares only once
+
+
 class Record(NamedTuple):
     topic: Topic
     logged_ns: int
     data: bytes
+    place: Place
     is_ros1: bool = False
 
 
@@ -60,7 +68,7 @@ def contents(path: Path) -> Contents:
                 found.update({Topic(name, kind): count for name, kind, count in db.execute(query)})
                 span = db.execute("SELECT max(timestamp) - min(timestamp) FROM messages").fetchone()
                 return Contents(found, span[0])
-        if not _is_packed(path) and (summarised := _mcap_summary(path)):
+        if not is_packed(path) and (summarised := _mcap_summary(path)):
             return summarised
     try:
         for record in records(path):
@@ -73,11 +81,11 @@ def contents(path: Path) -> Contents:
     return Contents(found, None)
 
 
-def records(path: Path, wanted: Topic | None = None) -> Iterator[Record]:
-    """In the order in which they were recorded."""
+def records(path: Path, wanted: Topic | None = None, start: Place | None = None) -> Iterator[Record]:
+    """In the order in which they were recorded. A packed file takes no `start`."""
     read = {"bag": _ros1_records, "db3": _sqlite_records, "mcap": _mcap_records}[_kind(path)]
     with _damage_named():
-        for record in read(path, wanted):
+        for record in read(path, wanted, start or Place(0)):
             if not record.is_ros1 and record.data.startswith(ZSTD_MAGIC):  # no CDR message starts so
                 record = record._replace(
                     data=zstandard.ZstdDecompressor().decompressobj().decompress(record.data)
@@ -98,7 +106,7 @@ def _damage_named() -> Iterator[None]:
         raise Damage from error
 
 
-def _is_packed(path: Path) -> bool:
+def is_packed(path: Path) -> bool:
     return path.suffix.lower() == ".zstd"
 
 
@@ -107,7 +115,7 @@ def _kind(path: Path) -> str:
 
 
 def _open(path: Path) -> IO[bytes]:
-    return BufferedReader(zstandard.open(path, "rb")) if _is_packed(path) else path.open("rb")
+    return BufferedReader(zstandard.open(path, "rb")) if is_packed(path) else path.open("rb")
 
 
 @contextmanager
@@ -122,18 +130,18 @@ def _ros1(path: Path) -> Iterator[rosbag1.Reader]:
         yield bag
 
 
-def _ros1_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
+def _ros1_records(path: Path, wanted: Topic | None, start: Place) -> Iterator[Record]:
     with _ros1(path) as bag:
         chosen = [each for each in bag.connections if wanted in (None, (each.topic, each.msgtype))]
-        for each, logged_ns, data in bag.messages(chosen) if chosen else ():
-            yield Record(Topic(each.topic, each.msgtype), logged_ns, data, is_ros1=True)
+        for each, logged_ns, data in bag.messages(chosen, start.position) if chosen else ():
+            yield Record(Topic(each.topic, each.msgtype), logged_ns, data, Place(logged_ns), is_ros1=True)
 
 
 @contextmanager
 def _sqlite(path: Path) -> Iterator[sqlite3.Connection]:
     """rosbags would miss what a killed recorder left in the write-ahead log, and refuse a cut file."""
     with ExitStack() as stack:
-        if _is_packed(path):
+        if is_packed(path):
             unpacked = Path(stack.enter_context(TemporaryDirectory()), "bag.db3")
             with _open(path) as packed, unpacked.open("wb") as file:
                 shutil.copyfileobj(packed, file)
@@ -144,15 +152,15 @@ def _sqlite(path: Path) -> Iterator[sqlite3.Connection]:
         yield db
 
 
-def _sqlite_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
+def _sqlite_records(path: Path, wanted: Topic | None, start: Place) -> Iterator[Record]:
     with _sqlite(path) as db:
         topics = {key: Topic(*topic) for key, *topic in db.execute("SELECT id, name, type FROM topics")}
         keys = [key for key, topic in topics.items() if wanted in (None, topic)]
-        query = (
-            f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({','.join('?' * len(keys))})"
-        )
-        for key, logged_ns, data in db.execute(f"{query} ORDER BY id", keys):
-            yield Record(topics[key], logged_ns, data)
+        query = f"""
+            SELECT id, topic_id, timestamp, data FROM messages
+            WHERE id >= ? AND topic_id IN ({",".join("?" * len(keys))}) ORDER BY id"""
+        for row, key, logged_ns, data in db.execute(query, [start.position, *keys]):
+            yield Record(topics[key], logged_ns, data, Place(row))
 
 
 def _mcap_topic(channel: Channel, schema: Schema | None) -> Topic:
@@ -172,16 +180,19 @@ def _mcap_summary(path: Path) -> Contents | None:
     return Contents(found, totals.message_end_time - totals.message_start_time)
 
 
-def _mcap_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
-    """From the start, since the index is at the end and a power cut leaves none."""
+def _mcap_records(path: Path, wanted: Topic | None, start: Place) -> Iterator[Record]:
+    """Without the index, since that is at the end and a power cut leaves none."""
     schemas: dict[int, Schema] = {}
-    channels: dict[int, tuple[Topic, bool]] = {}
+    channels = dict(start.channels or {})
+    place = Place(start.position, channels)
     with _open(path) as file:
-        for outer in StreamReader(file, emit_chunks=True).records:
+        if start.position:
+            file.seek(start.position)
+        for outer in StreamReader(file, skip_magic=start.position > 0, emit_chunks=True).records:
             for each in breakup_chunk(outer, validate_crc=True) if isinstance(outer, Chunk) else [outer]:
                 if isinstance(each, Schema):
                     schemas[each.id] = each
-                elif isinstance(each, Channel):
+                elif isinstance(each, Channel) and each.id not in channels:
                     channels[each.id] = (
                         _mcap_topic(each, schemas.get(each.schema_id)),
                         each.message_encoding == "ros1",
@@ -189,4 +200,5 @@ def _mcap_records(path: Path, wanted: Topic | None) -> Iterator[Record]:
                 elif isinstance(each, Message):
                     topic, is_ros1 = channels[each.channel_id]
                     if wanted in (None, topic):
-                        yield Record(topic, each.log_time, each.data, is_ros1)
+                        yield Record(topic, each.log_time, each.data, place, is_ros1)
+            place = Place(file.tell(), channels)
