@@ -1,9 +1,13 @@
+from datetime import timezone
+
 import numpy as np
 import pytest
 
+from fish_report.effort import Watch
 from fish_report.ladder.estimates import expand
-from fish_report.ladder.expansion import coverage
-from simulated_runs import Kind, covers, estimated, season
+from fish_report.ladder.expansion import coverage, runs
+from fish_report.ladder.timeline import Timeline
+from simulated_runs import Kind, covers, estimated, gridded, run, season, watch
 
 BUSY_EVENINGS = np.r_[np.full(18, 100.0), np.full(6, 700.0)]
 
@@ -79,3 +83,22 @@ def test_the_interval_holds_the_truth_in_19_of_20_simulated_seasons():
         held.append([covers(found.season, up.sum()), covers(net, up.sum() - down.sum())])
 
     assert all(0.92 <= share <= 0.98 for share in np.mean(held, axis=0))
+
+
+def test_stored_times_give_the_grids_that_the_simulated_seasons_are_scored_on():
+    rng, kind, minute_ns = (
+        np.random.default_rng(0),
+        Kind(3000, 3, minutes=10, outages=(0, 0), days=(5, 6)),
+        60 * 10**9,
+    )
+    fish = run(kind, rng)[0]
+    watched = watch(kind, len(fish), rng)
+    watched[1502:2004] = False
+    times = np.repeat(np.arange(len(fish)), (fish * watched).astype(int)) * minute_ns + minute_ns // 2
+    usable = np.array(runs(watched)) * minute_ns
+
+    line = Timeline(Watch(usable, usable[:0], 0), times, timezone.utc, scheduled=True)
+    hours = line.hours_of(times)
+
+    assert np.array_equal(line.grids(hours, line.sides(times, hours)), gridded(fish, watched))
+    assert line.coverage().watched == pytest.approx(watched.reshape(-1, 24, 60).mean(axis=2))

@@ -295,3 +295,30 @@ def test_clips_give_no_rate_by_time_of_day_until_the_mode_is_declared(tmp_path):
     assert float(dict(table(tmp_path, "time-of-day", "hour", "up_per_hour"))["06:00"]) == pytest.approx(
         1.5, 0.01
     )
+
+
+@pytest.mark.parametrize(("glimpsed", "expanded"), [(3, "120"), (10, "124")])
+def test_fish_glimpsed_in_murk_are_seen_but_neither_raise_the_rate_nor_count_twice(
+    tmp_path, glimpsed, expanded
+):
+    swims = hourly([*range(50), *[52] * glimpsed, *range(56, 120)])
+    add_ladder(tmp_path, swims, duration_s=5 * DAY, start=JUNE, unusable=[(50 * HOUR, 56 * HOUR)])
+    describe(tmp_path, recording="continuous")
+
+    write_report(tmp_path)
+
+    seen, low, total = table(tmp_path, "season", "seen", "low", "expanded")[0]
+    assert (int(seen), total) == (114 + glimpsed, expanded)
+    assert int(seen) <= int(low) <= int(total)
+
+
+def test_a_run_that_goes_down_is_said_to(tmp_path):
+    swims = hourly([*range(48), *range(72, 120)], direction="downstream")
+    add_ladder(tmp_path, swims, duration_s=5 * DAY, start=JUNE, gaps=[(2 * DAY, 3 * DAY)])
+
+    assert "a net 96 downstream" in text_of(tmp_path)
+
+    describe(tmp_path, recording="continuous")
+    low, high = re.search(r"120 fish went downstream.*?interval (\d+) to (\d+)", text_of(tmp_path)).groups()
+
+    assert int(low) < 120 < int(high)

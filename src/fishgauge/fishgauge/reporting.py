@@ -33,8 +33,9 @@ def report(folders: Inputs, *, out: AnyPath | None = None, **settings: Any) -> P
     distinct = list({Path(each).resolve(): Path(each) for each in given}.values())
     if not distinct:
         raise SettingsError("There is nothing to report on. Give the --out folder of an earlier run.")
-    path = Path(out) if out is not None else distinct[0] if len(distinct) == 1 else Path()
-    if path.suffix.lower() not in (".html", ".htm"):
+    if out is None:
+        path = (distinct[0] if len(distinct) == 1 else Path()) / REPORT_NAME
+    elif (path := Path(out)).suffix.lower() not in (".html", ".htm"):
         if path.suffix.lower() in (".pdf", ".csv", ".xlsx", ".docx") or path.is_file():
             raise SettingsError(f"{path}: a report is a web page. Give --out as a folder, or as NAME.html.")
         path /= REPORT_NAME

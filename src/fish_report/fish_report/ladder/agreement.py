@@ -67,6 +67,8 @@ def _pairs(season: Season) -> Iterator[Pair]:
         if species:
             if not within["species"][within["direction"] != 0].all():
                 why = why or "some fish have no species"
+            elif str(species).casefold() not in names:
+                why = why or "no passage has that name"
             within = within[np.array(names)[within["species"]] == str(species).casefold()]
         when = [
             words.stamp(from_ns(each, site.zone), site.zone_stated, "seconds") for each in (start_ns, end_ns)

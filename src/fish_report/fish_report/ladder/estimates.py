@@ -24,6 +24,7 @@ class Expanded(NamedTuple):
     daily: Estimate
     season: Estimate
     errors: Errors
+    seen: Array  # each day, in usable time
     stands_alone: NDArray[np.bool_]  # the other days take their level from those nearby
 
 
@@ -47,7 +48,22 @@ def expand(counts: Array, halves: Array, cover: Coverage) -> Expanded:
     # One day's few fish cannot show how large the schools are that it may have missed.
     clumps = np.maximum(ratio(variances, unseen), found.clump)
     daily = _interval(seen, unseen, clumps, missed, ratio((squares**2).sum(axis=1), variances**2))
-    return Expanded(daily, season, found, fitted.stands_alone)
+    return Expanded(daily, season, found, seen, fitted.stands_alone)
+
+
+def with_glimpsed(expanded: Expanded, glimpsed: Array, cover: Coverage) -> Expanded:
+    """Takes in each cell's fish that were seen in unusable time.
+
+    They are some of the fish that the expansion has already put there, so they only set a floor.
+    """
+    outside = (glimpsed * (cover.span == 0)).sum(axis=1)
+    floor = expanded.seen + glimpsed.sum(axis=1)
+    daily = Estimate(*(np.maximum(each + outside, floor) for each in expanded.daily))
+    total, (_, low, high) = daily.value.sum(), expanded.season
+    season = Estimate(
+        total, np.maximum(low + outside.sum(), floor.sum()), np.maximum(high + outside.sum(), np.rint(total))
+    )
+    return expanded._replace(daily=daily, season=season)
 
 
 def net(up: Expanded, down: Expanded) -> tuple[Estimate, Estimate]:

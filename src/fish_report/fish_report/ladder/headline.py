@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from fish_report.ladder import words
+from fish_report.ladder.estimates import Estimate
 from fish_report.ladder.expansion import LONGEST_FILL_DAYS, runs
 from fish_report.ladder.reviewed import awaiting
 from fish_report.ladder.season import Season
@@ -57,23 +58,26 @@ def cautions(db: sqlite3.Connection, season: Season, problems: Mapping[int, str]
 def _answer(season: Season) -> str:
     up, down, net = season.all.seen
     seen = f"{up:,} fish {'was' if up == 1 else 'were'} seen going upstream and {down:,} downstream"
+    balance = f"a net {abs(net):,} {'downstream' if net < 0 else 'upstream'}"
     line, expansion = season.timeline, season.all.expansion
     if not line:
-        return f"{seen} in {words.duration(season.watched_ns)} of footage: a net {net:,} upstream."
+        return f"{seen} in {words.duration(season.watched_ns)} of footage: {balance}."
     when = ("on " if len(line.days) == 1 else "from ") + words.dates(line.days[0], line.days[-1])
     watched, unclocked = words.percent(season.share_watched or 0), int((~season.clocked).sum())
     if expansion and is_expanded(season):
-        total = expansion.season[2]
+        total, way = expansion.season[2], "upstream"
+        if total.value < 0:
+            total, way = Estimate(-total.value, -total.high, -total.low), "downstream"
         return (
-            f"An estimated {words.whole(total.value):,} fish went upstream, net, {when} "
+            f"An estimated {words.whole(total.value):,} fish went {way}, net, {when} "
             f"({words.interval(total)}){', leaving out what is named below' * _leaves_out(season)}. "
             f"{watched.capitalize()} of the time was watched."
         ) + f" Not in it: {words.some(unclocked, 'passage')} with no clock time." * bool(unclocked)
     if unclocked:
-        return f"{seen}: a net {net:,} upstream. {unclocked:,} of them have no clock time."
+        return f"{seen}: {balance}. {unclocked:,} of them have no clock time."
     if season.share_watched == 1:
-        return f"{seen} {when}: a net {net:,} upstream."
-    return f"{seen} {when}: a net {net:,} upstream. {watched.capitalize()} of the time was watched."
+        return f"{seen} {when}: {balance}."
+    return f"{seen} {when}: {balance}. {watched.capitalize()} of the time was watched."
 
 
 def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure]:

@@ -69,7 +69,7 @@ def unclocked_section(season: Season) -> Section | None:
 def recordings_section(season: Season, problems: Mapping[int, str]) -> Section:
     columns = ["source", "start", "usable_min", "unusable_min", *SEEN_COLUMNS, *["problem"] * bool(problems)]
     rows = [row[: len(columns)] for row in _recording_rows(season, problems)]
-    items = [Table("recordings", "Recordings", columns, rows, folded=len(rows) > 12)]
+    items = [Table("recordings", "Each recording", columns, rows, folded=len(rows) > 12)]
     if 0 < len(season.fish) <= MOST_ROWS:
         items.insert(0, _passages(season))
     return Section("Recordings", items)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from fish_core.arrays import Array
 from fish_report.effort import watch_of
-from fish_report.ladder.estimates import Estimate, expand, net
+from fish_report.ladder.estimates import Estimate, expand, net, with_glimpsed
 from fish_report.ladder.expansion import Coverage
-from fish_report.ladder.timeline import Ints, Timeline
+from fish_report.ladder.timeline import Ints, Timeline, within
 from fish_report.ledger import NO_CLOCK, SIGNS, ladder_ledger
 from fish_runtime.store.site_clocks import read_effort
 
@@ -37,6 +37,7 @@ class Group(NamedTuple):
     members: Mask  # of the season's fish
     seen: tuple[int, int, int]  # with a clock or without
     hourly: Ints  # a row for each of `WAYS`; no columns if nothing has a clock
+    in_usable: Ints  # up and down again, less the fish glimpsed in murk: what rates are made of
     expansion: Expansion | None
 
 
@@ -49,6 +50,7 @@ class Season:
         self.ways = {way: self.fish["direction"] == sign for way, sign in SIGNS.items()}
         self.utc_ns = self.fish["utc_ns"].copy()
         self.clocked = self.utc_ns != NO_CLOCK
+        self._in_usable = within(self.watch.usable, self.utc_ns)
         self.lengths_mm = self.fish["length_px"] * self.fish["metres_per_px"] * 1000
         self.timeline: Timeline | None = None
         self.cover: Coverage | None = None
@@ -95,13 +97,24 @@ class Season:
             self._sides[self.clocked] = self.timeline.sides(times, self._hours[self.clocked])
 
     def _group(self, by: str, name: str, members: Mask) -> Group:
-        if not self.timeline:
-            return Group(by, name, members, self.seen(members), np.zeros((3, 0), np.int64), None)
+        if not (line := self.timeline):
+            no_hours = np.zeros((3, 0), np.int64)
+            return Group(by, name, members, self.seen(members), no_hours, no_hours[:2], None)
         ways = [members & self.clocked & way for way in self.ways.values()]
-        up, down = (self.timeline.tally(self._hours[way]) for way in ways)
+        up, down = (line.tally(self._hours[way]) for way in ways)
+        usable = [way & self._in_usable for way in ways]
+        hourly, in_usable = (
+            np.array([up, down, up - down]),
+            np.array([line.tally(self._hours[way]) for way in usable]),
+        )
         expansion = None
-        if self.cover:
-            both = [expand(*self.timeline.grids(self._hours[w], self._sides[w]), self.cover) for w in ways]
+        if cover := self.cover:
+            both = [
+                with_glimpsed(
+                    expand(*line.grids(self._hours[way], self._sides[way]), cover), line.cells(rest), cover
+                )
+                for way, rest in zip(usable, hourly[:2] - in_usable, strict=True)
+            ]
             net_daily, net_season = net(*both)
             expansion = Expansion(
                 [*(each.daily for each in both), net_daily],
@@ -109,7 +122,7 @@ class Season:
                 both[0].stands_alone,
                 any(each.errors.untried.sum() >= 1 for each in both),
             )
-        return Group(by, name, members, self.seen(members), np.array([up, down, up - down]), expansion)
+        return Group(by, name, members, self.seen(members), hourly, in_usable, expansion)
 
     def _species(self) -> Iterator[tuple[str, Mask]]:
         """The commonest first. None if no fish has a name."""

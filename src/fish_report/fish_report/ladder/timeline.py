@@ -23,10 +23,7 @@ class Timeline:
     def __init__(self, watch: Watch, passed_ns: Ints, zone: tzinfo, scheduled: bool) -> None:
         self._usable, self._scheduled = watch.usable, scheduled
         footage = union(np.vstack([watch.usable, watch.unusable]))
-        strays = passed_ns
-        if len(footage):
-            latest = np.searchsorted(footage[:, 0], passed_ns, "right") - 1
-            strays = passed_ns[(latest < 0) | (passed_ns >= footage[latest, 1])]
+        strays = passed_ns[~within(footage, passed_ns)]
         known = union(np.vstack([footage, np.column_stack([strays, strays + 1])]))
         self.first_ns, self.last_ns = int(known[0, 0]), int(known[-1, 1])
         self.is_cut, self.starts_ns, self.ends_ns = _hours(known, zone)
@@ -59,22 +56,22 @@ class Timeline:
 
     def coverage(self) -> Coverage:
         span, watched = (
-            self._cells(each) / (self._period_h * HOUR_NS) for each in (self.span_ns, self.watched_ns)
+            self.cells(each) / (self._period_h * HOUR_NS) for each in (self.span_ns, self.watched_ns)
         )
         return coverage(span, watched, self._scheduled)
 
     def sides(self, utc_ns: Ints, hours: Ints) -> Array:
         """1 for a moment in the first half of its period's watched time, and -1 in the second."""
-        watched = self._cells(self.watched_ns).ravel()
+        watched = self.cells(self.watched_ns).ravel()
         middles = np.cumsum(watched) - watched / 2
         so_far = np.cumsum(covered_ns(self._usable, np.r_[self.starts_ns[0], utc_ns]))
         return np.where(so_far < middles[self._cell_of[hours]], 1.0, -1.0)
 
     def grids(self, hours: Ints, sides: Array) -> tuple[Array, Array]:
         """The counts and halves that `estimates.expand` takes."""
-        return self._cells(self.tally(hours)), self._cells(_summed(hours, sides, len(self.starts_ns)))
+        return self.cells(self.tally(hours)), self.cells(_summed(hours, sides, len(self.starts_ns)))
 
-    def _cells(self, hourly: ArrayLike) -> Array:
+    def cells(self, hourly: ArrayLike) -> Array:
         periods = 24 // self._period_h
         return _summed(self._cell_of, hourly, len(self.days) * periods).reshape(-1, periods)
 
@@ -86,6 +83,11 @@ class Timeline:
         steps = np.diff(np.flatnonzero(self.watched_ns > self.watched_ns.max() / 20))
         step = int(np.median(steps)) if len(steps) else 1
         return step if step in (2, 3, 4, 6) else 1
+
+
+def within(intervals: Intervals, times_ns: Ints) -> NDArray[np.bool_]:
+    """Whether each time is in this union."""
+    return np.asarray(np.searchsorted(intervals.ravel(), times_ns, "right") % 2, bool)
 
 
 def _hours(known: Intervals, zone: tzinfo) -> tuple[bool, Ints, Ints]:

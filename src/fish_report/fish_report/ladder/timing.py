@@ -87,9 +87,12 @@ def time_of_day_section(season: Season, line: Timeline) -> Section:
     )
     rows = []
     for group in [season.all, *season.groups]:
-        seen = np.array([line.by_time_of_day(row) for row in group.hourly[:2]])
+        seen, usable = (
+            np.array([line.by_time_of_day(row) for row in each[:2]])
+            for each in (group.hourly, group.in_usable)
+        )
         counts = np.where((hours > 0) | (seen > 0), seen, np.nan)
-        values = np.vstack([hours, counts, *[_rate(seen, hours)] * has_rates]).round(3).T.tolist()
+        values = np.vstack([hours, counts, *[_rate(usable, hours)] * has_rates]).round(3).T.tolist()
         rows += [[group.name, f"{hour}:00", *row] for hour, row in zip(_HOURS, values, strict=True)]
     columns = [
         "fish",
@@ -101,7 +104,7 @@ def time_of_day_section(season: Season, line: Timeline) -> Section:
     ]
     up, down = (
         _rate(line.by_time_of_day(row), hours if has_rates else np.sign(hours))
-        for row in season.all.hourly[:2]
+        for row in season.all.in_usable
     )
     series = [Series("upstream", up, BLUE), Series("downstream", -down, ORANGE)]
     drawn = bars(_HOURS, series, x_label=f"hour ({season.zone_text})", y_label=unit, missing=hours == 0)
@@ -109,7 +112,7 @@ def time_of_day_section(season: Season, line: Timeline) -> Section:
     if len(line.days) > 2:
         cells = line.by_day_and_hour(line.watched_ns) / HOUR_NS
         cells = np.where(cells < _BRIEFEST_RATE_H, 0, cells) if has_rates else np.sign(cells)
-        rates = _rate(line.by_day_and_hour(season.all.hourly[0]), cells)
+        rates = _rate(line.by_day_and_hour(season.all.in_usable[0]), cells)
         drawn = heat_map(rates.T, day_labels(line), [f"{hour}:00" for hour in _HOURS], unit=unit)
         items.append(Chart("Upstream, by day and hour", drawn))
     return Section(

@@ -41,7 +41,7 @@ def duration(time_ns: float) -> str:
     seconds = time_ns / NS_PER_S
     for unit, size, least in (("days", 86400, 4), ("h", 3600, 2), ("min", 60, 2)):
         if seconds >= size * least:
-            return f"{round(seconds / size, 1):,g} {unit}"
+            return f"{round(seconds / size, int(seconds < 100 * size)):,g} {unit}"
     return f"{round(seconds, 1):g} s"
 
 
