@@ -82,7 +82,7 @@ def test_a_calibration_of_another_picture_size_fails(tmp_path):
     assert found("calibration", calibration=rig)[0][0] == "pass"
 
 
-@pytest.mark.parametrize(("load", "level", "words"), [(0.2, "pass", "5 times"), (2, "warn", "will drop")])
+@pytest.mark.parametrize(("load", "level", "words"), [(0.2, "pass", "5.0 times"), (2, "warn", "will drop")])
 def test_a_machine_that_is_slower_than_its_camera_is_warned_of(load, level, words):
     finding = speed._verdict("counting", (640, 480), 30, load, "here")
 

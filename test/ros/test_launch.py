@@ -3,6 +3,8 @@ from fish_msgs.msg import Counts, Tracks
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
+from fish_runtime.ros.keeper import VARIABLE
+from footage import write_clip
 from ros_system import images, stored
 
 
@@ -48,3 +50,17 @@ def test_another_drivers_topic_is_counted(ros, one_fish, tmp_path):
         process.stop()
 
     assert [each.direction for each in stored(tmp_path / "here")[0]] == ["upstream"]
+
+
+def test_a_driver_that_died_does_not_play_its_video_twice_and_the_launch_is_ended(ros, one_fish, tmp_path):
+    ros.environment[VARIABLE] = "ladder/rig"
+    video, keeper = write_clip(tmp_path / "weir.mp4", one_fish), ros.run("fish_runtime", "keeper")
+    first = ros.driver(video)
+    ros.status("/rig/driver", "to subscribe")
+    first.popen.kill()
+    first.wait()
+
+    second = ros.driver(video)
+
+    assert second.wait() == keeper.wait() == 2
+    assert "would count its fish twice" in second.log

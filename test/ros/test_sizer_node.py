@@ -19,6 +19,7 @@ from fish_calibration.node.served import nearest_infos
 from fish_calibration.rig_file import rig_text, write_rig
 from fish_camera.encodings import stamp_ns
 from fish_camera.node.camera_infos import info_message
+from fish_report.clips import Clips
 from fish_runtime.ros.conversions import latched
 from fish_runtime.store.pen_reader import read_pen
 from fish_sim import write_bag
@@ -104,11 +105,15 @@ def test_a_looped_bag_gives_the_fish_of_the_command_line_once(ros, pen, tmp_path
     fishgauge.measure(bag, calibration=rig_file, out=tmp_path / "command", stock=1000)
 
     live, recorded = stored_fish(tmp_path / "results/cage"), stored_fish(tmp_path / "command")
+    kept, cut = Clips(tmp_path / "results/cage"), Clips(tmp_path / "command")
     assert len(live) == len(recorded) == len(heard) > 0
     for (fish, *_), (twin, *_) in zip(live, recorded, strict=True):
         assert fish.seen.time_ns == JUNE_2025_NS + twin.seen.time_ns
         assert fish.dimensions.fork_length == pytest.approx(tuple(twin.dimensions.fork_length), rel=1e-4)
         assert fish.mass == pytest.approx(tuple(twin.mass), rel=1e-4, nan_ok=True)
+
+        assert kept.pair(1, fish.seen.frame, fish.seen.time_ns) == cut.pair(1, twin.seen.frame)
+        assert fish.seen.time_ns in kept.of_track(1, fish.seen.track_id).times_ns
 
         (message,) = (each for each in heard if each.track_id == fish.seen.track_id)
         turn = message.pose.orientation

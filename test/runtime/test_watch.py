@@ -11,7 +11,7 @@ from fish_runtime.backlog import Arrival, Backlog
 from fish_runtime.live import LiveRunner
 from fish_runtime.settings import WatchSettings
 from fish_runtime.store.writer import write_results
-from fish_runtime.watch import DISORDER, LOST, TOO_SLOW, Watch
+from fish_runtime.watch import CLOCK_UNSET, DISORDER, LOST, TOO_SLOW, Watch
 from footage import Blocks, as_frames, swim
 
 PASS = swim(40, (1, [(5, 8), (33, 120)]))
@@ -95,3 +95,11 @@ def test_holes_in_which_a_fish_could_pass_are_downtime(watched):
 
     assert (health.message, health.values["images_dropped"]) == (TOO_SLOW, 90)
     assert totals.usable_ns < 3 * NS_PER_S
+
+
+def test_a_machine_whose_clock_is_not_set_is_warned_of_and_an_old_replay_is_not(watched, monkeypatch):
+    replayed, _ = watched(as_frames(PASS, start_s=1000))
+    monkeypatch.setattr(time, "time_ns", lambda: 2002 * NS_PER_S)
+    booted, _ = watched(as_frames(PASS, start_s=2000))
+
+    assert (CLOCK_UNSET in replayed.message, CLOCK_UNSET in booted.message) == (False, True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fish_core.errors import FishgaugeError
+from fish_core.errors import FishgaugeError, SettingsError
 from fishgauge.checkup import DOCTOR_SETTINGS, Finding, install
 from fishgauge.options import AnyPath, with_config
 
@@ -47,6 +47,8 @@ def doctor(
 
     `right` or a `calibration` makes it a pen's rig. `tell` hears each finding as it is made.
     """
+    if "" in (source, right):
+        raise SettingsError("A camera's name is empty. Give a recording, a device or an address.")
     values, checkup = with_config(None, settings, DOCTOR_SETTINGS), Checkup(tell=tell)
     checkup.run("install", install.check_libraries())
     if not checkup.passed:

@@ -64,7 +64,7 @@ def check_measuring(size: tuple[int, int], fps: float, decode_s: float, threads:
 
 def _verdict(job: str, size: tuple[int, int], fps: float, load: float, how: str) -> Finding:
     """`load` is the time that a second of footage takes."""
-    text = f"{size[0]}x{size[1]} at {fps:.3g} frames/s goes at about {1 / load:.2g} times real time {how}."
+    text = f"{size[0]}x{size[1]} at {fps:.3g} frames/s goes at about {1 / load:.1f} times real time {how}."
     if load <= 1 / AMPLE:
         return Finding("pass", job, text)
     fate = "will" if load > 1 else "may"
