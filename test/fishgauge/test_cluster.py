@@ -24,7 +24,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    """The scheduler's address, and its two workers."""
+    """The scheduler's address, its two workers, and itself."""
     folder = tmp_path_factory.mktemp("dask")
     contact, environment = folder / "scheduler.json", os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with ExitStack() as stack:
@@ -41,11 +41,11 @@ def dask(tmp_path_factory):
         while not contact.exists() or not contact.read_text().endswith("}"):
             assert scheduler.poll() is None
             time.sleep(0.05)
-        yield json.loads(contact.read_text())["address"], workers
+        yield json.loads(contact.read_text())["address"], workers, scheduler
 
 
 def test_a_worker_that_is_killed_in_a_task_changes_nothing(dask, tmp_path, monkeypatch):
-    (address, processes), edges = dask, [(0, 30), (30, 70), (70, 200)]
+    (address, processes, _), edges = dask, [(0, 30), (30, 70), (70, 200)]
     monkeypatch.chdir(tmp_path)
     for n, (start, end) in enumerate(edges):
         write_clip(tmp_path / f"part_{n}.mp4", PICTURES[start:end])
@@ -79,6 +79,17 @@ def test_workers_of_another_version_are_refused_before_any_work(dask, monkeypatc
 
     with pytest.raises(cluster.ClusterError, match="and this is 99"), cluster.workers_at(dask[0], 1):
         pass
+
+
+def test_a_scheduler_that_dies_gets_one_line(dask, tmp_path, monkeypatch):
+    """It comes last of those that use the cluster."""
+    monkeypatch.setattr(cluster, "CONNECT_S", 1)
+    source = open_source(write_clip(tmp_path / "a.mp4", PICTURES[:20]))
+
+    with cluster.workers_at(dask[0], 1) as workers, write_archive(tmp_path, RUN) as writer:
+        dask[2].kill()
+        with pytest.raises(cluster.ClusterError, match="scheduler has gone"):
+            add(archive_in(writer, workers=workers), [source])
 
 
 def test_an_address_with_no_scheduler_gets_one_line(monkeypatch):

@@ -80,6 +80,16 @@ def test_a_fish_that_holds_still_through_the_whole_overlap_is_still_one_fish(tmp
     assert {line.split(",")[1] for line in tracks.splitlines()[1:]} == {"1"}
 
 
+@pytest.mark.parametrize(("held_x", "end_x", "upstream"), [(62, 120, 1), (67, 120, 1), (67, 8, 0)])
+def test_a_fish_that_rests_unseen_through_whole_segments_is_still_one_fish(tmp_path, held_x, end_x, upstream):
+    pictures = swim(800, (1, [(10, 8), (30, held_x), (700, held_x), (720, end_x)]))
+
+    _, tracks, totals = work(tmp_path, [Recorded(pictures)], segment_s=20, pipeline=BlindToStillFish)
+
+    assert (totals.upstream, totals.downstream) == (upstream, 0)
+    assert {line.split(",")[1] for line in tracks.splitlines()[1:]} == {"1"}
+
+
 @pytest.mark.parametrize(("end_x", "upstream"), [(120, 1), (8, 0)])
 @pytest.mark.parametrize("held_x", [62, 67])
 def test_a_holding_fish_that_is_glimpsed_and_lost_after_a_seam_is_still_one_fish(

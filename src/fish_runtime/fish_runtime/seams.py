@@ -17,6 +17,9 @@ from fish_runtime.judged import Judged
 from fish_runtime.segments import Segment, SegmentResult
 
 RECENT_NS = 2 * NS_PER_S
+HOLDING_NS = 8 * NS_PER_S
+RESTING_NS = 15 * NS_PER_S  # a fish that is still for so long may be background to every later segment
+LONGEST_REST_NS = 3600 * NS_PER_S
 
 Points = NDArray[np.void]
 Judge = Callable[[Track], Passage | Refusal | None]
@@ -58,10 +61,14 @@ def settle(result: SegmentResult, carried: Sequence[Track], free_id: int, judge:
                     settled.arrivals[free_id] = track.points[track.points["time_ns"] < segment.start_ns]
                 track, free_id = Track(free_id, points), free_id + 1
             is_late = segment.is_over_at(int(points["time_ns"][-1]) + segment.overlap_ns)
-            if is_late and segment.is_over_at(stretch.last_ns):
+            is_awaited = is_late or (place in earlier and _is_resting(track.points, stretch.last_ns))
+            if is_awaited and segment.is_over_at(stretch.last_ns):
                 settled.open.append(track)
             else:
                 settled.closed.append(Judged(track, judge(track) if is_changed else verdict))
+        if arrives and segment.is_over_at(stretch.last_ns):
+            resting = [old for old, track in unjoined.items() if _is_resting(track.points, stretch.last_ns)]
+            settled.open.extend(unjoined.pop(old) for old in resting)
     settled.closed.extend(Judged(track, judge(track)) for track in unjoined.values())
     return settled
 
@@ -117,11 +124,13 @@ def _resumed(before: Points, after: Points, seam_ns: int) -> tuple[float, ...] |
     It may be late to do so: a fish that holds still through the warm-up is background until it moves.
     """
     last, wait_ns = before[-1:], int(after["time_ns"][0] - before["time_ns"][-1])
-    if wait_ns <= 0 or last["time_ns"][0] < seam_ns - RECENT_NS:
+    if wait_ns <= 0 or (distance := float(apart(last, after[:1])[0])) >= 2:
         return None
-    distance = float(apart(last, after[:1])[0])
-    is_due = wait_ns < RECENT_NS or _was_holding(before, seam_ns)
-    return (1, wait_ns, distance) if distance < 2 and is_due else None
+    if last["time_ns"][0] >= seam_ns - RECENT_NS:
+        is_due = wait_ns < RECENT_NS or _was_holding(before, seam_ns)
+    else:  # a fish that swims up to the spot is another
+        is_due = _is_resting(before, seam_ns) and apart(last, after).min() > distance - 0.75
+    return (1, wait_ns, distance) if is_due else None
 
 
 def _departure(before: Points, after: Points, others: dict[int, Points], seam_ns: int) -> int | None:
@@ -144,9 +153,20 @@ def _departure(before: Points, after: Points, others: dict[int, Points], seam_ns
 
 
 def _was_holding(points: Points, seam_ns: int) -> bool:
-    lately = points[points["time_ns"] >= seam_ns - 5 * RECENT_NS]
-    is_long = len(lately) > 0 and lately["time_ns"][0] < seam_ns - 4 * RECENT_NS
-    return bool(is_long and apart(points[-1:], lately).max() < 1)
+    is_recent = points["time_ns"][-1] >= seam_ns - HOLDING_NS
+    return bool(is_recent and _was_still(points, seam_ns - HOLDING_NS)) or _is_resting(points, seam_ns)
+
+
+def _is_resting(points: Points, now_ns: int) -> bool:
+    """Whether it swam in, came to rest, and has not been seen to leave."""
+    last_ns = int(points["time_ns"][-1])
+    swam_in = apart(points[-1:], points[:1])[0] >= 2
+    return bool(swam_in and now_ns - last_ns < LONGEST_REST_NS and _was_still(points, last_ns - RESTING_NS))
+
+
+def _was_still(points: Points, since_ns: int) -> bool:
+    first = int(np.searchsorted(points["time_ns"], since_ns, "right")) - 1
+    return bool(first >= 0 and apart(points[-1:], points[first:]).max() < 1)
 
 
 def apart(one: Points, other: Points) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Has the workers of a Dask scheduler do the tasks. Only this process writes to the store."""
 
+import asyncio
 import io
 import pickle
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ WAIT_FOR_WORKERS_S = 120
 POLL_S = 0.25
 FEWEST_SLOTS = 16  # leaves work waiting for workers that join later
 RESUME = "What was finished is saved; run the same command to do the rest."
+
+_TIMEOUTS = (TimeoutError, asyncio.TimeoutError)  # these are one from Python 3.11
 
 
 class ClusterError(FishgaugeError):
@@ -38,12 +41,12 @@ def workers_at(address: str | None, slots: int) -> Iterator[Workers]:
         client = cast(Any, Client)(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ClusterError(
-            f"{address}: no Dask scheduler answers there. Give the tcp://HOST:PORT that `dask scheduler` prints."
+            f"{address}: no Dask scheduler answers there. Give the address that `dask scheduler` prints."
         ) from error
     with client:
         try:
             client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_S)
-        except TimeoutError:
+        except _TIMEOUTS:
             raise ClusterError(
                 f"{address}: has no workers. Start some with `dask worker {address}`."
             ) from None
@@ -89,7 +92,7 @@ class Cluster(Workers):
 def _answer(future: Any) -> bytes | str | None:
     try:
         return cast(bytes | str, future.result(POLL_S))
-    except TimeoutError:
+    except _TIMEOUTS:
         return None
     except CancelledError as error:
         raise ConnectionError from error

@@ -17,7 +17,7 @@ from fish_core.results import Pipeline
 from fish_core.sources import Source
 from fish_runtime.archive.archive import Archive, Footage
 from fish_runtime.batch import Progress
-from fish_runtime.clocks import clocks_for, keep_clocks
+from fish_runtime.clocks import clocks_for
 from fish_runtime.intake import Recording, look_at, looking_at
 from fish_runtime.outputs import check_ours
 from fish_runtime.segments import Job
@@ -40,7 +40,7 @@ from fishgauge.outside_detections import with_detections
 from fishgauge.pictures import write_videos
 from fishgauge.reporting import write_report
 from fishgauge.result import CountResult, Summary
-from fishgauge.rounds import Asked, Messages, Outputs, Report, folder_notes, follow
+from fishgauge.rounds import Asked, Clocks, Messages, Outputs, Report, folder_notes, follow
 
 SETTLING_S = 10  # after the warm-up, for fish in view to be found before a segment's own time starts
 
@@ -124,7 +124,7 @@ class _Counting:
         self._archive = Archive(job, writer, footage, workers, threads)
         self._given: dict[Recording, bool] = {}  # whether each was still to be counted
         self._videos: list[Path] = []
-        self._clock_notes: dict[str, None] = {}
+        self._clocks = Clocks(writer, how, messages)
         self.outputs = Outputs(messages)
         self.outputs.add(self._write_passages, partial(write_tracks, writer), self._report.rewrite)
 
@@ -142,7 +142,7 @@ class _Counting:
     def count(self, recordings: Sequence[Recording]) -> None:
         asked, writer, messages = self._asked, self._writer, self._messages
         replacing = [each for each in recordings if each.replaces and not each.stored]
-        messages.add(self._archive.count(asked.progress))
+        messages.add(self._archive.count(self._clocks.progress))
         counted = [each for each in recordings if each.from_ns is None and each.opened]
         messages.add(_damage(counted, writer), _replacements(replacing))
         messages.add(notes=cautions(counted, writer, self._chosen))
@@ -168,14 +168,14 @@ class _Counting:
             watched_s=totals.usable_ns / NS_PER_S,
             unusable_s=totals.unusable_ns / NS_PER_S,
             problems=self._messages.problems,
-            notes=[*dict.fromkeys(self._messages.notes), *self._clock_notes, *left, *self._report.notes],
+            notes=[*dict.fromkeys(self._messages.notes), *self._clocks.notes, *left, *self._report.notes],
             videos=self._videos,
             report=self._report.path,
         )
 
     def _write_passages(self) -> None:
         paths = [each.first_path for each in self._given if each.stored] if self._how.start else []
-        self._clock_notes = dict.fromkeys(keep_clocks(self._writer, self._how, paths))
+        self._clocks.keep(paths)
         write_passages(self._writer)
 
     def _reopen(self, path: Path) -> Source:

@@ -17,7 +17,7 @@ from fish_pdm.clicked import Starts
 from fish_pdm.mass.models import load_mass
 from fish_pdm.shape.files import load_shape
 from fish_report.pen_summary import SUMMARY_NAME, PenSummary, pen_summary, write_summary
-from fish_runtime.clocks import clocks_for, keep_clocks
+from fish_runtime.clocks import clocks_for
 from fish_runtime.outputs import check_ours
 from fish_runtime.pen.job import pen_run, sampling_name
 from fish_runtime.pen.recording import PenRecording, start_again
@@ -32,7 +32,7 @@ from fishgauge.measure_options import MeasureOptions
 from fishgauge.measuring_footage import ASSUMED_FPS, ASSUMED_RATE, Aligning, Crew, Footage, Work, as_film
 from fishgauge.reporting import write_report
 from fishgauge.result import Measured
-from fishgauge.rounds import Messages, Outputs, Report, folder_notes
+from fishgauge.rounds import Clocks, Messages, Outputs, Report, folder_notes
 
 
 class _Opened(NamedTuple):
@@ -43,10 +43,11 @@ class _Opened(NamedTuple):
     work: Work
     models: Models
     writer: PenWriter
+    clocks: Clocks
 
 
 class Pen:
-    """The folder is opened, on `stack`, with the first recording. If that `is_alone`, its faults are raised."""
+    """The first recording opens the folder, on `stack`. If that one `is_alone`, its faults are raised."""
 
     def __init__(
         self,
@@ -66,7 +67,6 @@ class Pen:
         self._summary: PenSummary | None = None
         self._report = Report(lambda: write_report(out, options.summary))
         self._videos: list[Path] = []
-        self._clock_notes: list[str] = []
         self.outputs = Outputs(messages)
 
     def measure(self, takes: Sequence[Take]) -> None:
@@ -87,14 +87,14 @@ class Pen:
             group = due[start : start + crew.workers.slots]
             group = group if self._asked.recount else self._aligned(group, self._opened.rig)
             if group:
-                self._start_writing(writer)
+                self._start_writing(self._opened)
             self._messages.add(
                 self._opened.work.do([each for each in group if each not in were_done], writer, crew)
             )
             for footage in group if video else ():
                 self._draw(footage, writer)
         if were_done:
-            self._start_writing(writer)
+            self._start_writing(self._opened)
         for footage in footages:
             notes = [*_history(footage, footage in were_done, self._is_alone), *footage.notes]
             self._messages.add(_damage(footage.recording, writer), notes)
@@ -111,7 +111,7 @@ class Pen:
             problems=messages.problems,
             notes=[
                 *messages.notes,
-                *self._clock_notes,
+                *self._opened.clocks.notes,
                 *folder_notes(writer, self._given),
                 *self._report.notes,
             ],
@@ -179,7 +179,9 @@ class Pen:
         for name in (FISH_NAME, REFUSALS_NAME, SUMMARY_NAME):
             check_ours(writer, name)
         self._messages.add(notes=calibration.notes)
-        return _Opened(sizes, rig, work, models, writer)
+        clocks = Clocks(writer, options.site, self._messages)
+        self._crew.progress = clocks.progress
+        return _Opened(sizes, rig, work, models, writer, clocks)
 
     def _footage(self, take: Take, source: StereoSource, opened: _Opened) -> Footage:
         options = self._options
@@ -209,15 +211,15 @@ class Pen:
         except FishgaugeError as error:
             self._messages.add([str(error)])
 
-    def _start_writing(self, writer: PenWriter) -> None:
+    def _start_writing(self, opened: _Opened) -> None:
         """Not until now, so that footage which is refused leaves no empty tables."""
 
         def write_tables() -> None:
-            self._clock_notes = keep_clocks(writer, self._options.site, list(self._given.values()))
-            write_pen_tables(writer)
+            opened.clocks.keep(list(self._given.values()))
+            write_pen_tables(opened.writer)
 
         def summarise() -> None:
-            self._summary = write_summary(writer, self._options.summary)
+            self._summary = write_summary(opened.writer, self._options.summary)
 
         if not self.outputs:
             self.outputs.add(write_tables, summarise, self._report.rewrite)

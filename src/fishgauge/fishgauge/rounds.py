@@ -9,11 +9,15 @@ from pathlib import Path
 from fish_camera.settling import SettlingVideos
 from fish_core.errors import SettingsError, StoreError
 from fish_runtime.batch import Progress
+from fish_runtime.clocks.keeping import facts_in, keep_clocks, keep_facts
 from fish_runtime.settings import ClockSettings
 from fish_runtime.store.reader import Reader
+from fish_runtime.store.site_store import connection_of
+from fish_runtime.store.writer import Writer
 from fishgauge import __version__
 
 POLL_S = 0.5
+CLOCKS_EVERY_S = 300
 REWRITING_SHARE = 0.02  # of a watch's time may go on each output
 
 
@@ -112,11 +116,37 @@ def follow(
     with suppress(KeyboardInterrupt):
         while True:
             if settled := videos.poll():
-                work(settled)
+                try:
+                    work(settled)
+                except KeyboardInterrupt:
+                    asked.tell("Note: stopped with footage still to do. The next run does the rest.")
+                    raise
                 outputs.outdate()
             outputs.refresh()
             asked.progress("Watching", 0, 0)
             time.sleep(POLL_S)
+
+
+class Clocks:
+    """Keeps the site's facts and the sources' clock times up to date, for reports made during a long run."""
+
+    def __init__(self, writer: Writer, settings: ClockSettings, messages: Messages) -> None:
+        self._writer, self._settings, self._progress = writer, settings, messages.asked.progress
+        self._due = time.monotonic() + CLOCKS_EVERY_S
+        self.notes: list[str] = []
+        with writer.transaction():
+            messages.add(notes=keep_facts(connection_of(writer), facts_in(settings)))
+
+    def keep(self, paths: Sequence[str] = ()) -> None:
+        """`paths` are the stored paths of the inputs, which a start is for."""
+        self.notes = keep_clocks(self._writer, self._settings, paths)
+        self._due = time.monotonic() + CLOCKS_EVERY_S
+
+    def progress(self, doing: str, done_s: float, total_s: float) -> None:
+        """To be called between commits."""
+        if time.monotonic() >= self._due:
+            self.keep()
+        self._progress(doing, done_s, total_s)
 
 
 @dataclass

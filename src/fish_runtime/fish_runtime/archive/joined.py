@@ -37,7 +37,7 @@ class Reading:
 
 
 class Joined:
-    """Times and frame numbers run on through the parts. The `lead_in` ends, and they start, at `origin_ns`."""
+    """Times and frame numbers run on through the parts, which start at `origin_ns`, after the lead-in."""
 
     def __init__(self, lead_in: Sequence[Part], parts: Sequence[Part], origin_ns: int) -> None:
         self.parts, self._lead = [*lead_in, *parts], len(lead_in)

@@ -19,7 +19,7 @@ def in_order(
     threads: int,
     waiting: Callable[[int], None],
 ) -> Generator[tuple[Owner, Future[Outcome]], None, None]:
-    """A task is drawn only when there is room for it. `waiting` hears the footage done by those not yet given."""
+    """Tasks are drawn only as there is room. `waiting` hears the footage done by those not yet given."""
     stop, left, active, done_ns = (
         threading.Event(),
         enumerate(tasks),

@@ -134,7 +134,8 @@ class Reader:
         query = f"""
             SELECT track_id, points, point_format, is_open, reason,
                 coalesce(direction, CASE WHEN fish.track_id IS NOT NULL THEN 'sized' END),
-                EXISTS (SELECT 1 FROM track_joins AS j WHERE (j.source_id, j.track_id) = (:id, tracks.track_id)
+                EXISTS (SELECT 1 FROM track_joins AS j
+                    WHERE (j.source_id, j.track_id) = (:id, tracks.track_id)
                     OR (next_source_id, next_track_id) = (:id, tracks.track_id))
             FROM tracks JOIN runs ON runs.id = run_id
             LEFT JOIN passages USING (source_id, track_id) LEFT JOIN refusals USING (source_id, track_id)

@@ -70,7 +70,7 @@ class Writer(Reader):
             others = f" and {len(left) - 1} more" * bool(left[1:])
             raise StoreError(
                 f"{self.folder}: holds results made with {self._changed}, so all must be done again, but "
-                f"{left[0]}{others} cannot be found among the inputs. Give all, or choose another --out folder."
+                f"{left[0]}{others} cannot be found in the inputs. Give all, or choose another --out folder."
             )
         with self.transaction():
             yield
