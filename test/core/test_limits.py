@@ -10,13 +10,17 @@ import pytest
 from fish_calibration.boards.corner_table import read_corners
 from fish_calibration.boards.settings import BoardSettings
 from fish_calibration.formats.document import load
+from fish_calibration.rig_file import read_rig
 from fish_camera import open_source
+from fish_camera.camera_info import Calibration
 from fish_camera.encodings import ImageDecoder
 from fish_camera.images import ImageFolder
 from fish_core.errors import FishgaugeError, SettingsError, SourceError
 from fish_core.limits import MB
 from fish_core.settings_file import read_settings
 from fish_core.tables import read_table
+from fish_pdm.mass.files import read_law
+from fish_pdm.shape.files import load_shape
 from fish_runtime.site_tables import READERS
 from fish_tracker.boxes.files.formats import read_boxes
 from fish_tracker.settings import CountSettings
@@ -27,6 +31,10 @@ READ_BY = {
     "detections.csv": (250, read_boxes),
     "outages.xlsx": (25, lambda path: READERS["outages"](path, timezone.utc, None)),
     "image.tif": (1000, lambda path: ImageFolder(path.parent, [path.name], 1).survey()),
+    "rig.yaml": (1, read_rig),
+    "camera.yaml": (1, Calibration.read),
+    "mass.yaml": (1, read_law),
+    "shape.npz": (100, load_shape),
     "detector.onnx": (2000, lambda path: CountSettings(upstream="left", detector=path).detector_digest),
 }
 

@@ -10,6 +10,7 @@ import yaml
 from fish_calibration.camera import Camera, Port
 from fish_calibration.optics.layout import RIG_PARAMETERS
 from fish_calibration.rig import Rig
+from fish_core import limits
 from fish_core.errors import CalibrationError
 from fish_runtime.outputs import replacing
 
@@ -61,6 +62,7 @@ def is_rig_file(path: Path | str) -> bool:
 
 
 def read_rig(path: Path | str) -> Rig | Camera:
+    limits.RIG.check(Path(path))
     try:
         document = yaml.load(Path(path).read_bytes(), yaml.CSafeLoader)
         if not isinstance(document, dict) or document.get("format") != FORMAT:

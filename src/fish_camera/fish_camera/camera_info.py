@@ -10,6 +10,7 @@ import yaml
 from numpy.typing import NDArray
 
 from fish_camera.files import reading
+from fish_core import limits
 from fish_core.errors import SettingsError
 from fish_runtime.outputs import replacing
 
@@ -51,6 +52,7 @@ class Calibration:
     @classmethod
     def read(cls, path: Path) -> "Calibration":
         with reading(path):
+            limits.CAMERA_INFO.check(path)
             content = path.read_bytes()
         try:
             # YAML's own guesses would take 1e-05 for text.

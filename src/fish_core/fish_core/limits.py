@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from fish_core.errors import FishgaugeError, ModelError, SettingsError, SourceError, TableError
+from fish_core.errors import (
+    CalibrationError,
+    FishgaugeError,
+    ModelError,
+    SettingsError,
+    SourceError,
+    TableError,
+)
 
 MB = 1_000_000
 
@@ -24,4 +31,8 @@ SETTINGS = FileLimit("a settings file", 1, SettingsError)
 TABLE = FileLimit("a table", 250, TableError, "Check that it is the right file, or split it.")
 WORKBOOK = FileLimit("a workbook", 25, TableError, "Save the sheet as CSV.")
 IMAGE = FileLimit("an image", 1000, SourceError, "Move it out of the folder.")
+RIG = FileLimit("a rig file", 1, CalibrationError)
+CAMERA_INFO = FileLimit("a camera's calibration", 1, SettingsError)
+MASS_MODEL = FileLimit("a mass model", 1, ModelError)
+SHAPE_MODEL = FileLimit("a shape model", 100, ModelError)
 DETECTOR = FileLimit("a detector", 2000, ModelError)

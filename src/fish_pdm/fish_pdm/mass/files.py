@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from fish_core import limits
 from fish_core.errors import ModelError
 from fish_pdm.mass.law import PowerLaw
 from fish_runtime.outputs import replacing
@@ -16,6 +17,7 @@ _REMEDY = "Correct it, or write it again with `fishgauge fit-mass`."
 
 
 def read_law(path: Path) -> PowerLaw:
+    limits.MASS_MODEL.check(path)
     try:
         stored = yaml.load(path.read_bytes(), yaml.BaseLoader)
         if not isinstance(stored, dict) or MARK not in stored:

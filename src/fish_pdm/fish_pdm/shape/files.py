@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from fish_core import limits
 from fish_core.errors import ModelError
 from fish_pdm.shape.model import ShapeModel
 from fish_runtime.outputs import replacing
@@ -19,6 +20,7 @@ _ARRAYS = [each.name for each in fields(ShapeModel) if each.name not in ("specie
 
 def load_shape(name_or_path: str | Path = "salmonid") -> ShapeModel:
     path = SHIPPED.get(str(name_or_path)) or Path(name_or_path).expanduser()
+    limits.SHAPE_MODEL.check(path)
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             if (found := int(stored["format"])) != FORMAT:
