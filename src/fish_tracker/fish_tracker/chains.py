@@ -6,6 +6,7 @@ import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from fish_core.frames import NS_PER_S
@@ -22,12 +23,12 @@ COAST_S = 0.6  # a lost fish's velocity is trusted for about this long
 class Mark(NamedTuple):
     time_ns: int
     fish: Sighting
+    look_s: float = 0.0  # the time that it stands for
 
 
 @dataclass(eq=False)
 class Chain:
     marks: list[Mark]
-    seen_s: float = 0.0  # weighted by support
     track_id: int = 0  # given once it has been seen well enough
     borrowed: Sequence[Mark] = ()  # the way that it must have come, if it appeared from behind a fish
     hidden_by: Chain | None = None  # the fish behind which it was last seen
@@ -35,7 +36,7 @@ class Chain:
 
     def at(self, time_ns: int) -> Sighting:
         """Where it was, or would have got to."""
-        last_ns, last = self.marks[-1]
+        last_ns, last, _ = self.marks[-1]
         if time_ns <= last_ns:
             return self.marks[bisect.bisect_left(self.marks, time_ns, key=lambda mark: mark.time_ns)].fish
         if self.hidden_by:
@@ -50,17 +51,30 @@ class Chain:
         then, now = self.at(start_ns), self.at(time_ns)
         return complex(now.x - then.x, now.y - then.y) * NS_PER_S / max(time_ns - start_ns, 1)
 
+    def was_seen_for(self, least_s: float) -> bool:
+        """In plain view, and looking like no debris."""
+        seen_s = accumulate(look_s * fish.support * (1 - fish.like_debris) for _, fish, look_s in self.marks)
+        return any(total_s >= least_s for total_s in seen_s)
+
+    def until(self, time_ns: int) -> Chain:
+        return Chain([mark for mark in self.marks if mark.time_ns < time_ns], borrowed=self.borrowed)
+
+    def begin_with(self, head: Chain, from_ns: int) -> None:
+        """In place of all that it had before that time."""
+        self.marks = head.marks + [mark for mark in self.marks if mark.time_ns >= from_ns]
+        self.borrowed = head.borrowed
+
     def came_from(self, host: Chain) -> None:
         first_ns = self.marks[0].time_ns
         earlier = [mark for mark in host.past() if 0 < first_ns - mark.time_ns < LONGEST_HIDDEN_S * NS_PER_S]
         self.borrowed = self._beside(host, self.marks[0], earlier)
 
     def past(self) -> list[Mark]:
-        return [*self.borrowed, *self.marks] if self.seen_s >= BORROW_PAST_S else self.marks
+        return [*self.borrowed, *self.marks] if self.was_seen_for(BORROW_PAST_S) else self.marks
 
     def future(self) -> list[Mark]:
         """The way that it must have gone while hidden."""
-        if not self.hidden_by or self.seen_s < BORROW_FUTURE_S:
+        if not self.hidden_by or not self.was_seen_for(BORROW_FUTURE_S):
             return []
         theirs = self.hidden_by.marks + self.hidden_by.future()
         last_ns = self.marks[-1].time_ns
@@ -73,5 +87,5 @@ class Chain:
         dx, dy = fish.x - then.x, fish.y - then.y
         return [
             Mark(time_ns, fish._replace(x=lead.x + dx, y=lead.y + dy, vx=lead.vx, vy=lead.vy, support=0.0))
-            for time_ns, lead in marks
+            for time_ns, lead, _ in marks
         ]

@@ -1,6 +1,7 @@
 """The counting pipeline. The command line, the Python API and the node all run this."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from fish_core.results import LikelihoodMap, Passage, Refusal, Step
 from fish_core.tracks import Sighting, Track
 from fish_tracker.boxes.classes import class_of, is_fish
 from fish_tracker.boxes.linking import BoxLinker
+from fish_tracker.confidence import confidence_in
 from fish_tracker.inspections import Inspections
 from fish_tracker.linking import Linker
 from fish_tracker.passages import describe_passage
@@ -68,11 +70,14 @@ class Counter:
         """What a whole track amounts to."""
         crossing = self._rule.net_crossing(track)
         passage = describe_passage(track, crossing, self.window) if crossing else None
+        if not self.settings.plugins.tidies:
+            return passage
+        if passage:
+            passage = replace(passage, confidence=confidence_in(track, self.window))
         if (name := class_of(track)) and not is_fish(name, self.settings):
-            return Refusal(track.track_id, f"classed as {name}", passage)
-        if self.settings.plugins.tidies and (reason := reason_to_refuse(track, self.settings, self.window)):
-            return Refusal(track.track_id, reason, passage)
-        return passage
+            return Refusal(track.track_id, f"classed as {name}", passage and replace(passage, confidence=0.0))
+        reason = reason_to_refuse(track, passage, self.settings, self.window)
+        return Refusal(track.track_id, reason, passage) if reason else passage
 
     def _observe(self, frame: Frame) -> _Seen:
         # The slack lets exactly every second frame through at twice the rate, despite rounded stamps.

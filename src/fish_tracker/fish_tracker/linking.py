@@ -1,14 +1,16 @@
 """Joins a tracker's pieces into one track for each fish. Fish do not come from nowhere, or vanish."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 
 from fish_core.frames import NS_PER_S
 from fish_core.tracks import Sighting, Track
 from fish_core.window import Window
-from fish_tracker.chains import LONGEST_HIDDEN_S, Chain, Mark
+from fish_tracker.chains import LONGEST_HIDDEN_S, PACE_S, Chain, Mark
 from fish_tracker.frame_log import FrameLog
 from fish_tracker.settings import CountSettings
+from fish_tracker.untangling import best_splice
 
 CONFIRM_S = 0.18  # in plain view, before a piece is taken for a fish
 CONFIRM_MARKS = 3
@@ -21,9 +23,11 @@ JOIN_SIZE_RATIO = 2.1
 JOIN_TURN_WEIGHT = 0.8
 TURNING_S = 2.0
 LEFT_S = 1.5  # a fish last seen at an end is waited for no longer than this
+END_WIDTHS = 0.1  # however long a fish is, it is not at an end until its middle is this near
 SLOW_WIDTHS_S = 0.2
 IN_STEP = 0.35  # the `discord` within which two fish may be swimming together
 JOIN_OVERLAP_S = 0.6  # a new piece may start this long before the old one ends
+MOST_SPLICES = 20  # at one time
 
 
 class Linker:
@@ -35,6 +39,7 @@ class Linker:
         self._frames = FrameLog()
         self._looked_ns = 0
         self._last_id = 0
+        self._spare_keys = count(-1, -1)
 
     def pass_over(self, frame: int, time_ns: int) -> None:
         """Note a frame that was not looked at. Tracks are interpolated through it."""
@@ -52,24 +57,23 @@ class Linker:
             return [], []
         for fish in live:
             chain = self._by_piece.setdefault(fish.track_id, Chain([]))
-            chain.marks.append(Mark(time_ns, fish))
-            chain.seen_s += fish.support * min((time_ns - before_ns) / NS_PER_S, LONGEST_LOOK_S)
+            chain.marks.append(Mark(time_ns, fish, min((time_ns - before_ns) / NS_PER_S, LONGEST_LOOK_S)))
             chain.hidden_by = None
         for fish in live:
             chain = self._by_piece[fish.track_id]
-            sure = chain.seen_s >= CONFIRM_S and len(chain.marks) >= CONFIRM_MARKS
-            if not chain.track_id and (sure or not self._tidies):
+            if chain.track_id:
+                continue
+            if not self._tidies or (len(chain.marks) >= CONFIRM_MARKS and chain.was_seen_for(CONFIRM_S)):
                 self._confirm(fish.track_id, time_ns)
         in_view = [chain for fish in live if (chain := self._by_piece[fish.track_id]).track_id]
         for chain in self._by_piece.values():
             if self._tidies and chain.track_id and chain.marks[-1].time_ns == before_ns < time_ns:
                 chain.hidden_by = self._host(chain, chain.marks[-1], in_view)
-        over = [piece for piece, chain in self._by_piece.items() if self._is_over(chain, time_ns)]
         renamed = [chain.marks[-1].fish._replace(track_id=chain.track_id) for chain in in_view]
-        return renamed, self._close(over)
+        return renamed, self._close(lambda chain: self._is_over(chain, time_ns))
 
     def finish(self) -> list[Track]:
-        return self._close(list(self._by_piece))
+        return self._close(lambda _: True)
 
     def _confirm(self, piece: int, now_ns: int) -> None:
         """Carry on a lost fish with this piece, or else start a new fish."""
@@ -84,21 +88,39 @@ class Linker:
         if cost < 1:
             old = self._by_piece[piece] = self._by_piece.pop(key)
             old.marks += [mark for mark in new.marks if mark.time_ns > old.marks[-1].time_ns]
-            old.seen_s, old.hidden_by = old.seen_s + new.seen_s, None
+            old.hidden_by = None
             return
-        first_ns = new.marks[0].time_ns
-        older = [
-            chain
-            for chain in confirmed.values()
-            if chain.marks[0].time_ns < first_ns <= chain.marks[-1].time_ns
-        ]
-        if host := self._host(new, new.marks[0], older):
+        if host := self._host(new, new.marks[0], list(confirmed.values())):
             new.came_from(host)
         new.track_id = self._last_id = self._last_id + 1
 
+    def _untangle(self, chain: Chain) -> bool:
+        """Whether anything changed."""
+        fish = [each for each in self._by_piece.values() if each.track_id]
+        if not (splice := best_splice(chain, fish, self._window, self._looked_ns)):
+            return False
+        heads = {head: head.until(splice.until_ns) for head, _ in splice.pairs if head}
+        tails = [tail for _, tail in splice.pairs]
+        self._by_piece = {
+            key: each for key, each in self._by_piece.items() if each in tails or each not in heads
+        }
+        for head, tail in splice.pairs:
+            if tail:
+                tail.begin_with(heads[head] if head else Chain([]), splice.from_ns)
+            elif head:
+                heads[head].track_id = self._last_id = self._last_id + 1
+                self._by_piece[next(self._spare_keys)] = heads[head]
+        fish = [each for each in self._by_piece.values() if each.track_id]
+        for head, tail in splice.pairs:
+            if head and not tail:
+                heads[head].hidden_by = self._host(heads[head], heads[head].marks[-1], fish)
+            elif tail and not head and (host := self._host(tail, tail.marks[0], fish)):
+                tail.came_from(host)
+        return True
+
     def _join_cost(self, old: Chain, new: Chain) -> float:
         """Below 1 if `new` may be the fish that `old` lost."""
-        (lost_ns, lost), (found_ns, found) = old.marks[-1], new.marks[0]
+        (lost_ns, lost, _), (found_ns, found, _) = old.marks[-1], new.marks[0]
         gap_s = (found_ns - lost_ns) / NS_PER_S
         if gap_s < -JOIN_OVERLAP_S or self._at_an_end(lost):
             return math.inf
@@ -112,9 +134,12 @@ class Linker:
         """The fish that best hides this one. At an end of the window it has more likely come or gone."""
         if self._at_an_end(mark.fish):
             return None
-        now_ns = chain.marks[-1].time_ns
+        paced_ns = min(chain.marks[-1].time_ns, mark.time_ns + round(PACE_S * NS_PER_S))
         alongside = [
-            other for other in others if self._discord(other.pace(now_ns), chain.pace(now_ns)) < IN_STEP
+            other
+            for other in others
+            if other.marks[0].time_ns < mark.time_ns < other.marks[-1].time_ns
+            and self._discord(other.pace(paced_ns), chain.pace(paced_ns)) < IN_STEP
         ]
         gaps = [self._separation(other.at(mark.time_ns), mark.fish) for other in alongside]
         return alongside[gaps.index(min(gaps))] if gaps and min(gaps) < OVERLAPPING else None
@@ -130,18 +155,25 @@ class Linker:
         hidden = chain.hidden_by and not chain.hidden_by.closed and unseen_ns < AWAITED_S * NS_PER_S
         return unseen_ns > self._max_gap_ns and not hidden
 
-    def _close(self, pieces: Sequence[int]) -> list[Track]:
-        chains = [self._by_piece.pop(piece) for piece in pieces]
+    def _close(self, is_over: Callable[[Chain], bool]) -> list[Track]:
+        for _ in range(MOST_SPLICES * self._tidies):
+            if not any(
+                self._untangle(each) for each in self._by_piece.values() if each.track_id and is_over(each)
+            ):
+                break
+        chains = [self._by_piece.pop(key) for key, each in list(self._by_piece.items()) if is_over(each)]
         for chain in chains:
             chain.closed = True
-        confirmed = [chain for chain in chains if chain.track_id]
         return [
-            Track(chain.track_id, self._frames.points(chain.past() + chain.future())) for chain in confirmed
+            Track(each.track_id, self._frames.points(each.past() + each.future()))
+            for each in chains
+            if each.track_id
         ]
 
     def _at_an_end(self, fish: Sighting) -> bool:
         along = fish.y if self._window.vertical else fish.x
-        return abs(along - self._window.mid_line_px) + fish.half_length / 2 > self._window.length_px / 2
+        margin_px = min(fish.half_length / 2, END_WIDTHS * self._window.length_px)
+        return abs(along - self._window.mid_line_px) + margin_px > self._window.length_px / 2
 
     def _separation(self, one: Sighting, other: Sighting) -> float:
         """The distance between two fish lying along the flow, where 1 is about touching."""

@@ -21,11 +21,15 @@ def describe_passage(track: Track, crossing: int, window: Window) -> Passage:
         time_ns=int(crossed["time_ns"]),
         x_px=float(crossed["x"]),
         y_px=float(crossed["y"]),
-        length_px=2 * float(np.median(best["half_length"])),
+        length_px=length_of(track, window),
         speed_px_s=float(np.mean(np.hypot(best["vx"], best["vy"]))),
         metres_per_px=window.metres_per_px,
         species=class_of(track),
     )
+
+
+def length_of(track: Track, window: Window) -> float:
+    return 2 * float(np.median(best_views(track, window)["half_length"]))
 
 
 def best_views(track: Track, window: Window) -> NDArray[np.void]:

@@ -62,6 +62,12 @@ class CountSettings(Settings):
         within=(0, 1),
         help="A fish that ends nearer than this to its start has not passed.",
     )
+    min_contrast: float = setting(
+        1.0,
+        unit="grey levels",
+        within=(0, 50),
+        help="A window with less detail is too murky to count in. Give 0 for a wall that is perfectly plain.",
+    )
     max_gap_s: float = setting(
         3.5, unit="s", within=(0, 60), help="How long a fish may be lost from view and stay one fish."
     )

@@ -40,11 +40,11 @@ class Clutter:
                     self._stroke(canvas, line, self._hazed(WEED), (0.003 + 0.007 * girth) * (1 - piece / 30))
 
     def paint_before_fish(self, canvas: Image, time_s: float) -> None:
-        current, rate = self._scenery.current, self._scenery.debris_per_s
-        if rate:
-            longest_s = 1.4 / (SLOWEST_DRIFT * current)
-            for number in range(math.floor((time_s - longest_s) * rate) - 1, math.floor(time_s * rate) + 1):
-                self._paint_debris(canvas, number, time_s)
+        current = self._scenery.current
+        for number in self._adrift(self._scenery.debris_per_s, time_s):
+            self._paint_debris(canvas, number, time_s)
+        for number in self._adrift(self._scenery.loose_weed_per_s, time_s):
+            self._paint_loose_weed(canvas, number, time_s)
         for start, level, pace, girth, glow in self._specks:
             lap, gone = divmod(start + time_s * current * (0.5 + 1.5 * pace), 1)
             y = (level + 0.618 * lap) % 1 * self._aspect + 0.01 * math.sin(9 * gone + 20 * start)
@@ -57,6 +57,28 @@ class Clutter:
                 np.array([x, (1 - risen) * self._aspect, 0.002 + 0.006 * girth])
             ).tolist()
             cv2.circle(canvas, (centre_x, centre_y), radius, (235, 235, 230), 1, cv2.LINE_AA, SUBPIXEL_BITS)
+
+    def _adrift(self, per_s: float, time_s: float) -> range:
+        """The numbers of those that may be in view."""
+        if not per_s:
+            return range(0)
+        longest_s = 1.4 / (SLOWEST_DRIFT * self._scenery.current)
+        return range(math.floor((time_s - longest_s) * per_s) - 1, math.floor(time_s * per_s) + 1)
+
+    def _paint_loose_weed(self, canvas: Image, number: int, time_s: float) -> None:
+        """A lumpy strand as long as an eel, which flexes as it drifts."""
+        rng = np.random.default_rng([self._seed, 1, number % 2**32])
+        delay, level, pace, extent, girth = rng.random(5)
+        age_s = time_s - (number + delay) / self._scenery.loose_weed_per_s
+        out, length = np.linspace(-0.5, 0.5, 13), 0.1 + 0.28 * extent
+        x = 1.2 - age_s * self._scenery.current * (SLOWEST_DRIFT + 0.8 * pace) + length * out
+        bend = 0.1 * np.sin(rng.uniform(2, 7) * out + rng.uniform(0.5, 2) * age_s + 9 * delay)
+        y = self._aspect * (0.1 + 0.8 * level) + length * (
+            bend + rng.normal(0, 0.25) * out + rng.normal(0, 0.012, 13)
+        )
+        line = np.column_stack([x, y])
+        for piece, lump in enumerate(np.exp(rng.normal(0, 0.35, 12))):
+            self._stroke(canvas, line[piece : piece + 2], self._hazed(WEED), (0.004 + 0.008 * girth) * lump)
 
     def _paint_debris(self, canvas: Image, number: int, time_s: float) -> None:
         delay, level, pace, extent, spin, kind = np.random.default_rng([self._seed, number % 2**32]).random(6)

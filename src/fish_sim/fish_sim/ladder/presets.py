@@ -62,7 +62,7 @@ def _cluttered(scenery: Scenery, traffic: Traffic, draw: Draw) -> tuple[Scenery,
 
 
 def _eels(scenery: Scenery, traffic: Traffic, _: Draw) -> tuple[Scenery, Traffic]:
-    return replace(scenery, weeds=1, debris_per_s=0.1), replace(traffic, kinds=("eel",))
+    return replace(scenery, weeds=1, loose_weed_per_s=0.1), replace(traffic, kinds=("eel",))
 
 
 def _empty(scenery: Scenery, traffic: Traffic, draw: Draw) -> tuple[Scenery, Traffic]:

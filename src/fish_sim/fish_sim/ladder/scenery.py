@@ -19,6 +19,7 @@ class Scenery:
     exposure_shifts: float = 0.0  # spread of the gain's steps and drift, and its answer to a large fish
     weeds: int = 0
     debris_per_s: float = 0.0  # leaves and sticks
+    loose_weed_per_s: float = 0.0
     specks: int = 0
     bubbles: int = 0
     current: float = 0.25  # widths a second

@@ -12,6 +12,7 @@ from fish_core.frames import Frame, Image
 from fish_core.tracks import Sighting
 from fish_core.window import Window
 from fish_tracker.adaptive.background import Background
+from fish_tracker.adaptive.clarity import Clarity
 from fish_tracker.adaptive.first import first_background
 from fish_tracker.adaptive.network import STRIDE, TILE, look_closely, weigh_change
 from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
@@ -41,9 +42,10 @@ class AdaptiveAppearance:
         self._inner = np.pad(self._unmasked[rows:-rows, columns:-columns], ((rows,), (columns,))).astype(
             np.uint8
         )
+        self._clarity = Clarity(settings.min_contrast, self._inner)
         self._shelter = Shelter(self._unmasked)
         self._counted = self.grid.unmasked()
-        self._nothing = Evidence(-FULL_SCALE * self._counted, FULL_SCALE)
+        self._nothing = -FULL_SCALE * self._counted
         self._nodes = tuple(np.zeros((3, self._fine.rows // BLOCK, self._fine.columns // BLOCK), np.float32))
         shrink(self._unmasked, self._nodes[0])
         self._alert_s, self._unlearnt_s, self._weighed = ALERT_S, 0.0, False
@@ -63,17 +65,21 @@ class AdaptiveAppearance:
         moved = stirred(observation[0], *self._nodes)
         self._weighed = moved or self._alert_s > 0 or self._unlearnt_s >= DOZE_S
         if not self._weighed:
-            return self._nothing
-        expected = self._background.expected(observation)
-        log_odds, votes = weigh_change(observation, expected)
+            return Evidence(self._nothing, FULL_SCALE, is_clear=self._clarity.is_clear)
+        wall = self._background.expected(observation)
+        picture, expected = self._clarity.stretched(observation, wall)
+        log_odds, votes = weigh_change(picture, expected)
         log_odds *= self._counted
+        self._clarity.judge(observation[0], wall[0], log_odds)
         if log_odds.max() > SIGN_OF_FISH:
             self._alert_s = ALERT_S
-        return Evidence(log_odds, FULL_SCALE, votes, inspect=partial(look_closely, observation, expected))
+        inspect = partial(look_closely, picture, expected)
+        return Evidence(log_odds, FULL_SCALE, votes, inspect=inspect, is_clear=self._clarity.is_clear)
 
     def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:
         self._alert_s = ALERT_S if except_under else self._alert_s - elapsed_s
         self._unlearnt_s += elapsed_s
+        self._clarity.wait(elapsed_s)
         if self._weighed:
             self._background.learn(observation, self._shelter.exposed(except_under), self._unlearnt_s)
             self._unlearnt_s = 0.0

@@ -11,6 +11,7 @@ from fish_core.frames import Image
 from fish_tracker.adaptive.background import Background
 from fish_tracker.adaptive.network import weigh_change
 from fish_tracker.adaptive.nodes import Floats, spread
+from fish_tracker.adaptive.still import still_fish
 
 Flags = NDArray[np.bool_]
 
@@ -26,6 +27,12 @@ FEWEST_CLEAR_VIEWS = 3
 
 
 def first_background(pictures: Sequence[Image], unmasked: Floats) -> Floats:
+    usual = _usual_look(pictures, unmasked)
+    still = still_fish(usual, unmasked)
+    return _painted_over(usual, still) if still.any() else usual
+
+
+def _usual_look(pictures: Sequence[Image], unmasked: Floats) -> Floats:
     """A median of the pictures under one light, taken again without the fish if there are any."""
     samples = _evenly(pictures, SAMPLES)
     levelled = np.array(samples, np.float32)
@@ -53,14 +60,18 @@ def _evenly(pictures: Sequence[Image], most: int) -> list[Image]:
 
 def _plainest_views(samples: Sequence[Image], usual: Floats, haunted: Flags, unmasked: Floats) -> Floats:
     """Where a fish lingered, take the views that are most like the wall around it."""
-    sums = np.concatenate([usual, np.ones_like(usual[:1])]) * (~haunted + np.float32(1e-12))
-    spread(sums, PAINT_REACH_CELLS)
-    painted = np.where(haunted, sums[:3] / sums[3], usual)
+    painted = _painted_over(usual, haunted)
     changes = _changes(samples, painted, unmasked)
     oddness = np.array([cv2.blur(np.abs(change).sum(axis=0), (9, 5)) for change in changes])
     limit = _sorted(oddness[:, np.newaxis].copy())[int(PLAINEST_SHARE * len(samples))]
     painted += _median_without(changes, haunted & (oddness > limit))
     return painted
+
+
+def _painted_over(usual: Floats, hidden: Flags) -> Floats:
+    sums = np.concatenate([usual, np.ones_like(usual[:1])]) * (~hidden + np.float32(1e-12))
+    spread(sums, PAINT_REACH_CELLS)
+    return np.where(hidden, sums[:3] / sums[3], usual)
 
 
 def _log_odds(samples: Sequence[Image], usual: Floats, unmasked: Floats) -> list[Floats]:

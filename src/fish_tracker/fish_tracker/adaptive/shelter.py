@@ -16,6 +16,7 @@ MARGIN_CELLS = 2.0
 MARGIN_SHARE = 0.6  # of the half depth: room for fins and shadow
 # What has never moved may be a flaw in the background, which a full shelter would keep for ever.
 UNMOVED_EXPOSURE = 0.25
+PLAIN_HEADING, SURE_DEBRIS = 0.8, 0.02  # unless a close look showed a head and a tail
 REMEMBERED_FISH = 512
 
 
@@ -31,11 +32,9 @@ class Shelter:
             origin = self._origins.pop(fish.track_id, (fish.x, fish.y))
             moved = math.dist(origin, (fish.x, fish.y)) > fish.half_length / 2
             self._origins[fish.track_id] = (math.inf, math.inf) if moved else origin
-            _shade(
-                exposed,
-                np.array(in_fine_cells(fish[1:6])),
-                1.0 if moved else fish.support * (1 - UNMOVED_EXPOSURE),
-            )
+            is_fish = moved or (abs(fish.heading) > PLAIN_HEADING and fish.like_debris < SURE_DEBRIS)
+            shade = 1.0 if is_fish else fish.support * (1 - UNMOVED_EXPOSURE)
+            _shade(exposed, np.array(in_fine_cells(fish[1:6])), shade)
         while len(self._origins) > REMEMBERED_FISH:
             del self._origins[next(iter(self._origins))]
         return np.maximum(exposed, 0, out=exposed)

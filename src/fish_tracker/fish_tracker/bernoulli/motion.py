@@ -17,7 +17,8 @@ TURN = 0.4
 FIRST_SPEED_WIDTHS_S = 0.75
 CAME_FAR_WIDTHS = 0.5
 LEAVING_WIDTHS_S = 0.08
-LEAVING_HALF_LENGTHS = 0.65  # between its centre and the end of the window
+LEAVING_HALF_LENGTHS = 0.65  # between its centre and the end of the window,
+LEAVING_WIDTHS = 0.1  # and at most this: a long fish may nose out and turn back
 
 
 @kernel
@@ -65,7 +66,6 @@ def note_leaving(fish: Record, columns: int) -> None:
     outward = fish.velocity[X] * math.copysign(1, offset) > LEAVING_WIDTHS_S * columns
     sure = fish.velocity[X] ** 2 > 2 * fish.velocity_variance[X]
     came_far = abs(fish.ellipse[X] - fish.first_x) > CAME_FAR_WIDTHS * columns
-    if ((outward and sure) or came_far) and abs(offset) > columns / 2 - LEAVING_HALF_LENGTHS * fish.ellipse[
-        A
-    ]:
+    margin = min(LEAVING_HALF_LENGTHS * fish.ellipse[A], LEAVING_WIDTHS * columns)
+    if ((outward and sure) or came_far) and abs(offset) > columns / 2 - margin:
         fish.farthest_out = max(fish.farthest_out, min(abs(offset), columns / 2))
