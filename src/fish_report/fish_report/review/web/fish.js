@@ -6,6 +6,7 @@ import { draw, ellipseAt, pixelAt } from "./overlay.js";
 import { Player, nearest } from "./player.js";
 
 const AHEAD = 4;
+const SETTLE_MS = 150; // cutting more would take the processor from the clip that is starting
 const BATCH = 100;
 const JUST_READ_S = 5; // the results are not read again for a page that opens as the server starts
 const VIEWS = { doubt: "doubtful first", time: "in order of time", done: "reviewed, latest first" };
@@ -70,7 +71,7 @@ function goTo(wanted) {
     item = found.isLost ? null : found;
     player.play(found.clip, [found.moment, found.moment]);
     showItem();
-    lookAhead(myTurn);
+    setTimeout(() => myTurn === turn && lookAhead(myTurn), SETTLE_MS);
   });
 }
 
