@@ -61,7 +61,7 @@ def killed(archive: Path, folder: Path, flags: list[str], kills: int) -> list[Pa
         while kills:
             run = start(archive, out, flags)
             try:
-                if run.wait(chance.uniform(0.6 * idle_s, idle_s + 0.6 * (whole_s - idle_s))):
+                if run.wait(chance.uniform(0.6 * idle_s, idle_s + 0.25 * (whole_s - idle_s))):
                     sys.exit("A resumed run failed.")
                 break
             except subprocess.TimeoutExpired:

@@ -167,3 +167,15 @@ def test_a_table_that_a_spreadsheet_holds_is_named_and_keeps_nothing_else_back(p
     assert [old == new for old, new in zip(before, tables(tmp_path), strict=True)] == [True, False]
     again = count(parts, tmp_path)
     assert (again.counted_now, len(tables(tmp_path)[0].splitlines())) == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "upstream", "note"), [(".h264", 1, "left out"), (".mkv", 2, "count twice")]
+)
+def test_a_converted_copy_beside_its_original_is_named(tmp_path, suffix, upstream, note):
+    for name in ("a.mp4", f"a{suffix}"):
+        write_clip(tmp_path / name, PICTURES[:60])
+
+    result = count(tmp_path, tmp_path / "out", fps=10)
+
+    assert (result.upstream, note in result.notes[0]) == (upstream, True)

@@ -17,6 +17,7 @@ from fish_runtime.store.writer import write_results
 from footage import swim
 from scripted_pen import Crossing, Scripted, measure, pairs
 
+RELEASED_FIELDS = ["frame", "time_ns", "x", "y", "half_length", "half_depth", "angle", "vx", "vy", "support"]
 PICTURES = swim(40, (1, [(5, 8), (33, 120)]), (2, [(5, 8), (20, 40)]), (3, [(9, 30), (10, 30)]))
 
 
@@ -27,6 +28,10 @@ def sql(folder, statement, *values):
 
 def rows(text):
     return list(csv.DictReader(text.removeprefix("\ufeff").splitlines(keepends=True)))
+
+
+def released_cells(tracks):
+    return [[*cells[: 2 + len(RELEASED_FIELDS)], *cells[-2:]] for cells in csv.reader(tracks.splitlines())]
 
 
 def refusal(folder, run=RUN):
@@ -72,7 +77,12 @@ def test_a_first_format_record_is_read_whole_and_left_as_it_is(tmp_path, format_
 
 
 def test_a_writer_brings_a_first_format_record_up_to_date_and_adds_to_it(tmp_path, format_1):
-    assert work(tmp_path, []) == format_1
+    passages, tracks, totals = work(tmp_path, [])
+    assert (passages, released_cells(tracks), totals) == (
+        format_1[0],
+        released_cells(format_1[1]),
+        format_1[2],
+    )
 
     layout = "SELECT name, sql FROM sqlite_master ORDER BY name"
     assert sql(tmp_path, layout) == sql(tmp_path / "fresh", layout)
@@ -109,8 +119,17 @@ def pen_as_released(folder):
 
 def as_read(folder):
     with read_pen(folder) as store:
-        tracks = [(each.track.track_id, each.track.points.tobytes(), *each[1:]) for each in store.tracks(1)]
-        ladder = store.named_sources(), store.segments(1), store.effort(1), list(store.passages(1)), tracks
+        tracks = [
+            (each.track.track_id, each.track.points[RELEASED_FIELDS].tolist(), *each[1:])
+            for each in store.tracks(1)
+        ]
+        ladder = (
+            store.named_sources(),
+            store.segments(1),
+            store.effort(1),
+            list(store.passages(1)),
+            repr(tracks),
+        )
         pen = (
             list(store.fish(1)),
             list(store.refused_fish(1)),

@@ -15,6 +15,7 @@ from fish_runtime.archive.joined import Part, PartError
 from fish_runtime.archive.stints import Pause, Stint, Worked
 from fish_runtime.archive.stitching import Judges
 from fish_runtime.archive.timelines import Camera, Timelines, camera_of
+from fish_runtime.archive.twins import Twins
 from fish_runtime.batch import Batch, Progress
 from fish_runtime.commits import commit_segment, forget_results
 from fish_runtime.intake import Intake, Recording, take_in
@@ -53,10 +54,12 @@ class Archive:
         for stored, survey, block in writer.pieces():
             recording = Recording(None, stored.fingerprint, survey, stored.path, stored=stored, block=block)
             self._know(recording)
+        self._twins = Twins(self._known.values())
 
     def take_in(self, looked_at: Iterable[Recording | SourceError], recount: bool = False) -> Intake:
         """With `recount`, the results of those that are stored already are cleared."""
         intake = take_in(looked_at, self._writer, recount)
+        self._twins.weed(intake)
         if recount:
             self._clear(intake.recordings)
         with self._writer.transaction():
