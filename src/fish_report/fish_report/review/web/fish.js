@@ -29,8 +29,14 @@ function redraw() {
   if (item) draw(player, item.line, [...(showsTracks ? item.fish : []), ...added]);
 }
 
+// A failure is not kept: its cause may have passed by the time that the clip is wanted.
 function fetched(key) {
-  if (!items.has(key)) items.set(key, get("item", { key }).catch((error) => ({ key, isLost: true, clip: { problem: error.message } })));
+  async function request() {
+    const found = await get("item", { key }).catch((error) => ({ key, isLost: true, clip: { problem: error.message } }));
+    if (found.clip.problem) items.delete(key);
+    return found;
+  }
+  if (!items.has(key)) items.set(key, request());
   return items.get(key);
 }
 
@@ -66,7 +72,6 @@ function goTo(wanted) {
   const slow = setTimeout(() => myTurn === turn && (fill("side", " "), show("notice", paragraph("Cutting the clip…"))), 150);
   fetched(keys[place]).then((found) => {
     clearTimeout(slow);
-    if (found.clip.problem) items.delete(found.key);
     if (myTurn !== turn) return;
     item = found.isLost ? null : found;
     player.play(found.clip, [found.moment, found.moment]);
