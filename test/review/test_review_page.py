@@ -105,9 +105,10 @@ def test_a_failed_save_is_shown_and_the_page_stays_then_finishing_writes_the_rep
     with serving(ladder) as served:
         person.opens(served.url)
         person.watches("50%")
-        person.page.route("**/api/edit", lambda route: route.abort(), times=1)
+        person.page.route("**/api/edit", lambda route: route.abort())
         person.presses("x")
         person.sees("#alarm", "Not saved. fishgauge review is not running")
+        person.page.unroute("**/api/edit")
         (ladder / "results.db").rename(ladder / "away")
         person.presses("x")
         person.sees("#alarm", "holds no results.db")
