@@ -102,13 +102,15 @@ def test_keys_change_the_stored_count_and_the_report(person, ladder):
 
 def test_a_failed_save_is_shown_and_the_page_stays_then_finishing_writes_the_report(person, ladder):
     report = write_report(ladder)
+    # Set before the page opens, and never removed: Chromium takes a moment to heed a change of routes.
+    is_cut = [True]
+    person.page.route("**/api/edit", lambda route: route.abort() if is_cut else route.continue_())
     with serving(ladder) as served:
         person.opens(served.url)
         person.watches("50%")
-        person.page.route("**/api/edit", lambda route: route.abort())
         person.presses("x")
         person.sees("#alarm", "Not saved. fishgauge review is not running")
-        person.page.unroute("**/api/edit")
+        is_cut.clear()
         (ladder / "results.db").rename(ladder / "away")
         person.presses("x")
         person.sees("#alarm", "holds no results.db")
