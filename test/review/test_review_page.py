@@ -2,6 +2,7 @@
 
 import csv
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from fish_core import landmarks
 from fish_report.ledger import REJECTED, ladder_ledger, pen_ledger
 from fish_runtime.store.pen_reader import read_pen
 from fish_runtime.store.reader import snapshot
+from fish_runtime.store.schema import connect
 from fishgauge.reporting import write_report
 from fishgauge.reviewing import serving
 from made_up_results import PenFish, Swim, add_ladder
@@ -111,10 +113,11 @@ def test_a_failed_save_is_shown_and_the_page_stays_then_finishing_writes_the_rep
         person.presses("x")
         person.sees("#alarm", "Not saved. fishgauge review is not running")
         is_cut.clear()
-        (ladder / "results.db").rename(ladder / "away")
-        person.presses("x")
-        person.sees("#alarm", "holds no results.db")
-        (ladder / "away").rename(ladder / "results.db")
+        with closing(connect(ladder, create=True)) as db:
+            db.execute("UPDATE sources SET fingerprint = '+' || fingerprint")
+            person.presses("x")
+            person.sees("#alarm", "Not saved. The recording has been counted again")
+            db.execute("UPDATE sources SET fingerprint = substr(fingerprint, 2)")
         assert "50%" in person.page.inner_text("#side")
         assert read(ladder_ledger, ladder).edits == []
 
