@@ -2,15 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+apt_install = echo "Installing Debian's $(1)"; root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	$$root apt-get update && $$root apt-get install -y --no-install-recommends $(1)
 
-.PHONY: demo test test-ros lint docs bench bench-sizing
+.PHONY: demo browser test test-ros lint docs bench bench-sizing
 
 demo: $(READY)
 	$(BIN)/python -m fishgauge.demo
 
-test: $(READY)
+test: $(READY) browser
 	$(BIN)/python -m pytest --ignore=test/ros
 	@$(MAKE) --no-print-directory test-ros
+
+# The review page is tested in a real browser.
+browser:
+	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || { $(call apt_install,chromium); }
 
 # The workspace has Jazzy's NumPy 1.26 and an older OpenCV, so some other tests run there again.
 test-ros: $(READY)
@@ -47,10 +53,7 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || \
 		{ echo "fishgauge needs Python 3.10 or later. Name one: make PYTHON=python3.12"; exit 1; }
 	@# Debian ships venv's pip as a package of its own.
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
-		root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		echo "Installing Debian's python3-venv"; \
-		$$root apt-get update && $$root apt-get install -y python3-venv; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(call apt_install,python3-venv); }
 	$(PYTHON) -m venv $(VENV)
 
 $(READY): pyproject.toml | $(BIN)/pip

@@ -7,29 +7,8 @@ from hypothesis import strategies as st
 
 from fish_core.tracks import POINT, Sighting, Track
 from fish_tracker.linking import Linker
-from fish_tracker.midline import MidlineRule
 from fish_tracker.settings import CountSettings
-from fish_tracker.window import window_for
-
-SETTINGS = CountSettings(upstream="right")
-WINDOW = window_for(SETTINGS, (1000, 600))
-RULE = MidlineRule(SETTINGS, WINDOW)
-
-
-def piece(frames, x_at_0=0, vx=200, y=300, half_length=100):
-    return {n: (x_at_0 + vx * n / 10, y, half_length, half_length / 4, 0, vx, 0, 0.9) for n in frames}
-
-
-def link(*pieces, settings=SETTINGS):
-    linker, tracks = Linker(settings, WINDOW), []
-    for n in range(150):
-        live = [Sighting(key, *marks[n]) for key, marks in enumerate(pieces, 1) if n in marks]
-        tracks += linker.update(n, n * 10**8, live)[1]
-    return tracks + linker.finish()
-
-
-def crossings(*pieces, **options):
-    return sorted(RULE.net_crossing(track) for track in link(*pieces, **options))
+from pieces import RULE, SETTINGS, WINDOW, crossings, link, piece
 
 
 def test_a_fish_lost_over_the_line_is_joined_and_the_gap_filled():

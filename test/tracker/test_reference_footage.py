@@ -26,22 +26,30 @@ def score(shared, tmp_path):
     return scored
 
 
-def test_fairmount_has_at_most_four_errors(score):
-    score("fairmount", "left", "--most", str(4 / 13))
+def points_in(folder):
+    with (folder / "tracks.csv").open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_fairmount_has_at_most_two_errors_and_only_the_otter_is_another_animal(score, tmp_path):
+    score("fairmount", "left", "--most", str(2 / 13))
+
+    points = points_in(tmp_path)
+    assert {point["source"] for point in points if point["reason"] == "another animal"} == {"river_otter.mp4"}
+    assert {point["outcome"] for point in points if point["source"] == "river_otter.mp4"} == {"set_aside"}
 
 
 def test_iceland_has_its_two_salmon_and_no_weed(score):
     score("iceland", "right", "--most", "0")
 
 
-def test_composites_are_within_five_percent(score):
-    score("composites", "left", "--most", "0.05", "--least-f1", "0.96", "--least-recall", "0.8")
+def test_composites_are_within_four_percent(score):
+    score("composites", "left", "--most", "0.04", "--least-f1", "0.97", "--least-recall", "0.88")
 
 
 def test_the_perch_is_one_track_and_no_passage(score, tmp_path):
     score("perch", "left", "--most", "0")
 
-    with (tmp_path / "tracks.csv").open(newline="", encoding="utf-8-sig") as file:
-        points = list(csv.DictReader(file))
+    points = points_in(tmp_path)
     assert len({point["track_id"] for point in points}) == 1
     assert len(points) > 230

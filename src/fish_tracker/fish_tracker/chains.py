@@ -51,6 +51,9 @@ class Chain:
         then, now = self.at(start_ns), self.at(time_ns)
         return complex(now.x - then.x, now.y - then.y) * NS_PER_S / max(time_ns - start_ns, 1)
 
+    def first_pace(self) -> complex:
+        return self.pace(min(self.marks[-1].time_ns, self.marks[0].time_ns + round(PACE_S * NS_PER_S)))
+
     def was_seen_for(self, least_s: float) -> bool:
         """In plain view, and looking like no debris."""
         seen_s = accumulate(look_s * fish.support * (1 - fish.like_debris) for _, fish, look_s in self.marks)

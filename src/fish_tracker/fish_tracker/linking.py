@@ -9,6 +9,7 @@ from fish_core.tracks import Sighting, Track
 from fish_core.window import Window
 from fish_tracker.chains import LONGEST_HIDDEN_S, PACE_S, Chain, Mark
 from fish_tracker.frame_log import FrameLog
+from fish_tracker.glimpses import next_glimpse
 from fish_tracker.settings import CountSettings
 from fish_tracker.untangling import best_splice
 
@@ -78,6 +79,7 @@ class Linker:
     def _confirm(self, piece: int, now_ns: int) -> None:
         """Carry on a lost fish with this piece, or else start a new fish."""
         new = self._by_piece[piece]
+        self._gather_glimpses(new, -1)
         confirmed = {key: chain for key, chain in self._by_piece.items() if chain.track_id and self._tidies}
         lost = [
             (self._join_cost(old, new), key)
@@ -93,6 +95,17 @@ class Linker:
         if host := self._host(new, new.marks[0], list(confirmed.values())):
             new.came_from(host)
         new.track_id = self._last_id = self._last_id + 1
+
+    def _gather_glimpses(self, chain: Chain, side: int) -> None:
+        spare = {
+            key: each
+            for key, each in self._by_piece.items()
+            if self._tidies and not each.track_id and each.marks[-1].time_ns < self._looked_ns
+        }
+        while (key := next_glimpse(chain, spare, side, self._window)) is not None:
+            marks = spare.pop(key).marks
+            chain.marks = marks + chain.marks if side < 0 else chain.marks + marks
+            del self._by_piece[key]
 
     def _untangle(self, chain: Chain) -> bool:
         """Whether anything changed."""
@@ -156,6 +169,9 @@ class Linker:
         return unseen_ns > self._max_gap_ns and not hidden
 
     def _close(self, is_over: Callable[[Chain], bool]) -> list[Track]:
+        for chain in [each for each in self._by_piece.values() if each.track_id and is_over(each)]:
+            if not chain.hidden_by:
+                self._gather_glimpses(chain, 1)
         for _ in range(MOST_SPLICES * self._tidies):
             if not any(
                 self._untangle(each) for each in self._by_piece.values() if each.track_id and is_over(each)

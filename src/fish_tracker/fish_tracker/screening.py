@@ -8,7 +8,7 @@ from fish_tracker.passages import length_of
 from fish_tracker.settings import CountSettings
 
 REASONS = ("weed or debris", "another animal", "a snake")
-FISH_LIKE_SUPPORT = 0.45
+FISH_LIKE_SUPPORT = 0.65
 
 
 def reason_to_refuse(

@@ -105,9 +105,8 @@ def _splice(own: Chain, courses: dict[Chain, Array], now_ns: int, at_s: float, g
     now = [(chain if chain in heads else None, chain if chain in tails else None) for chain in met]
     for head, tail in costs:
         if (head or tail) and (head, tail) not in now:
-            costs[head, tail] = (
-                costs[head, tail] * (1 if head and tail else LOOSENING) + CHANGE + GUARD_COST * guard_s
-            )
+            extra = CHANGE + GUARD_COST * guard_s
+            costs[head, tail] = (costs[head, tail] + extra) * (1 if head and tail else LOOSENING)
     least, pairs = _cheapest(heads, tails, costs)
     until_ns, from_ns = (now_ns + round((at_s + side * guard_s) * NS_PER_S) for side in (-1, 1))
     changed = [pair for pair in pairs if pair not in now]

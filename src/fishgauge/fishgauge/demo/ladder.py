@@ -52,14 +52,21 @@ def count_a_ladder(folder: Path) -> list[str]:
     write_truth({video.name: truth}, folder / "truth")
     results = emptied(folder / "results")
     say(f"Counting {video}. The first run also compiles the kernels.")
-    result = count(video, out=results, upstream=LADDER.upstream, video=True)
+    result = count(
+        video,
+        out=results,
+        upstream=LADDER.upstream,
+        video=True,
+        site="Simulated ladder",
+        window_width_mm=1500,
+    )
 
     print(f"\n{'':<12}{'counted':>8}{'true':>6}")
     for direction in get_args(Direction):
         true = sum(passage.direction == direction for passage in truth)
         print(f"{direction:<12}{getattr(result, direction):>8}{true:>6}")
     print()
-    say(f"Passages and tracks are in {results}.")
+    say(f"Passages and tracks are in {results}. Open {result.report}, or run: fishgauge review {results}")
     for overlay in result.videos:
         say(f"To see the fish followed, play {overlay}.")
     print()

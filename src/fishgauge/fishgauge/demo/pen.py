@@ -33,7 +33,9 @@ def size_a_pen(folder: Path) -> list[str]:
     rig_file, results = folder / "rig.yaml", emptied(folder / "pen")
     rig = calibrate(pictures[0], pictures[1], board=BOARD, out=rig_file).calibration.result
     assert isinstance(rig, Rig)
-    result = measure(videos[0], videos[1], calibration=rig_file, out=results, video=True)
+    result = measure(
+        videos[0], videos[1], calibration=rig_file, out=results, video=True, site="Simulated pen"
+    )
 
     rows = cast(list[dict[str, Any]], result.fish)
     matched = [(row, identify(PEN, row["frame"], (row["x_px"], row["y_px"]))) for row in rows]
@@ -55,6 +57,7 @@ def size_a_pen(folder: Path) -> list[str]:
         print(f"The pen's mean is put at {interval[0]:.0f} to {interval[1]:.0f} g, and is {whole_pen:.0f} g.")
     print()
     say(f"The fish and the summary are in {results}, and the calibration's report is beside {rig_file}.")
+    say(f"Open {result.report}, or run: fishgauge review {results}")
     for overlay in result.videos:
         say(f"To see the fish fitted, play {overlay}.")
     return result.problems

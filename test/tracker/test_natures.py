@@ -1,0 +1,68 @@
+"""Fish, and what passes for them."""
+
+import numpy as np
+import pytest
+
+from counted import count_ladder
+from fish_core.results import DOUBTFUL, Refusal
+from fish_core.tracks import Track
+from fish_sim import Fish, Ladder, Look, Scenery
+from fish_tracker.counter import Counter
+from fish_tracker.settings import CountSettings
+
+UP = [(0.5, -0.2, 0.5), (4, 1.2, 0.4)]
+JUDGE = Counter(CountSettings(upstream="left"), (320, 240)).judge
+
+
+@pytest.fixture(scope="module")
+def salmon():
+    (track,) = count_ladder(Ladder([Fish(0.25, UP)], 5)).tracks
+    return track
+
+
+def changed(track, keep=slice(None), **fields):
+    points = track.points[keep].copy()
+    for name, value in fields.items():
+        points[name] = value
+    return Track(track.track_id, points)
+
+
+def test_eels_count_among_loose_weed_that_does_not():
+    eels = [Fish(0.3, [(at, -0.2, y), (at + 4, 1.2, y)], Look("eel")) for at, y in ((1, 0.3), (6, 0.6))]
+    counted = count_ladder(Ladder(eels, 12, scenery=Scenery(loose_weed_per_s=0.5)))
+
+    assert counted.directions == ["upstream", "upstream"]
+
+
+@pytest.mark.parametrize(("tail_first", "head_to_the_right"), [(False, True), (True, False)])
+def test_the_head_is_told_from_the_tail(tail_first, head_to_the_right):
+    down = Fish(0.25, [(0, 1.2, 0.5), (4, -0.2, 0.5)], faces_upstream=tail_first)
+    (track,) = count_ladder(Ladder([down], 5)).tracks
+
+    heading = np.median(track.points["heading"] * np.cos(track.points["angle"]))
+    assert heading * (1 if head_to_the_right else -1) > 0.5
+
+
+def test_a_plain_passage_is_sure_and_a_glimpse_is_less_so(salmon):
+    near_line = np.abs(salmon.points["x"] - 160) < 40
+    glimpse = JUDGE(changed(salmon, near_line, support=0.6))
+
+    assert JUDGE(salmon).confidence > 0.97
+    assert (glimpse.crossing if isinstance(glimpse, Refusal) else glimpse).confidence < DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    ("field", "reason"),
+    [("like_animal", "another animal"), ("like_snake", "a snake"), ("like_debris", "weed or debris")],
+)
+def test_what_is_set_aside_keeps_its_reason_and_its_crossing(salmon, field, reason):
+    refusal = JUDGE(changed(salmon, heading=0, **{field: 0.9}))
+
+    assert (refusal.reason, refusal.crossing.direction) == (reason, "upstream")
+    assert refusal.crossing.confidence < 0.5
+
+
+def test_a_track_stored_before_there_were_close_looks_still_counts(salmon):
+    old = changed(salmon, **dict.fromkeys(("like_debris", "like_animal", "like_snake", "heading"), np.nan))
+
+    assert JUDGE(old).direction == "upstream"
