@@ -31,16 +31,17 @@ def add_fish(writer, source_id, time_ns, species=None):
 def recorded(folder, *files, species=None, **settings):
     """A file is a path, (path, seconds) or (path, seconds, stamp). Gives their starts, and the notes."""
     with write_results(folder, RUN) as writer:
-        ids = []
+        ids, paths = [], []
         with writer.transaction():
             for file in files:
                 given = (file,) if isinstance(file, str) else file
                 path, seconds, stamp = (*given, *(600, None)[len(given) - 1 :])
                 survey = Survey(seconds * NS_PER_S, 1, 1, path, utc_ns=stamp and utc(stamp))
-                ids.append(writer.add_recording(path, f"/footage/{path}", survey).id)
+                paths.append(f"/footage/{path}")
+                ids.append(writer.add_recording(path, paths[-1], survey).id)
                 writer.add_effort(ids[-1], [Interval(0, seconds * NS_PER_S, True)])
                 add_fish(writer, ids[-1], NS_PER_S, species)
-        notes = keep_clocks(writer, ClockSettings(**settings))
+        notes = keep_clocks(writer, ClockSettings(**settings), paths)
         clocks = StoredClocks(connection_of(writer))
         return [(clocks.text(each, 0) or "").replace(".000", "") or None for each in ids], " ".join(notes)
 

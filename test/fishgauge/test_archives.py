@@ -7,15 +7,19 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
+import av
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import fishgauge
 from fish_core.frames import NS_PER_S
+from fish_runtime.clocks import StoredClocks
 from fish_runtime.segments import Job
 from fish_runtime.store import schema
 from fish_runtime.store.reader import snapshot
@@ -169,13 +173,116 @@ def test_a_table_that_a_spreadsheet_holds_is_named_and_keeps_nothing_else_back(p
     assert (again.counted_now, len(tables(tmp_path)[0].splitlines())) == (0, 4)
 
 
+def noisy(pictures, seed=0):
+    return pictures + np.random.default_rng(seed).integers(0, 5, pictures.shape, np.uint8)
+
+
+def remuxed(path, copy, packets=None):
+    copy.parent.mkdir(exist_ok=True)
+    with av.open(str(path)) as given, av.open(str(copy), "w") as made:
+        stream = made.add_stream_from_template(given.streams.video[0])
+        for packet in [each for each in given.demux(video=0) if each.size][:packets]:
+            packet.stream = stream
+            made.mux(packet)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "raw/a.h264", "converted/other.ts"])
+def test_the_same_footage_in_another_container_counts_once(tmp_path, name):
+    remuxed(write_clip(tmp_path / "a.mp4", noisy(PICTURES[:60])), tmp_path / name)
+
+    for result in (count(tmp_path, tmp_path / "out", fps=10) for _ in range(2)):
+        assert (result.upstream, "left out" in result.notes[0]) == (1, True)
+
+
+@pytest.mark.parametrize(("first", "is_deleted"), [("a.h264", True), ("a.avi", True), ("a.avi", False)])
+def test_a_conversion_that_comes_later_under_the_same_name_is_left_out(tmp_path, first, is_deleted):
+    count(write_clip(tmp_path / first, PICTURES[:60]), tmp_path / "out", fps=10)
+    write_clip(tmp_path / f"{first}.mp4", PICTURES[:60], codec="mpeg4")
+    if is_deleted:
+        (tmp_path / first).unlink()
+
+    assert count(tmp_path, tmp_path / "out", fps=10).upstream == 1
+
+
+def test_two_cameras_that_name_their_files_alike_both_count(tmp_path):
+    write_clip(tmp_path / "a.mp4", PICTURES[:60])
+    write_clip(tmp_path / "a.mkv", np.maximum(PICTURES[:60], np.arange(128, dtype=np.uint8)))
+
+    result = count(tmp_path, tmp_path / "out")
+
+    assert (result.upstream, "same footage" in " ".join(result.notes)) == (2, False)
+
+
+def test_a_part_copy_beside_the_whole_is_named_on_every_run(tmp_path):
+    remuxed(write_clip(tmp_path / "a.mp4", noisy(PICTURES[:90])), tmp_path / "b.mp4", 50)
+
+    for _ in range(2):
+        assert "fish may count twice" in count(tmp_path, tmp_path / "out").notes[0]
+
+
+def watch(recorder, out, *steps):
+    """Each step is done once the watch has had time to count the last."""
+    due = iter([each for step in steps for each in (step, tuple, tuple)])
+
+    def record(doing, done_s, total_s):
+        if doing == "Watching":
+            if (step := next(due, None)) is None:
+                raise KeyboardInterrupt
+            step()
+
+    recorder.mkdir()
+    return count(recorder, out, watch=True, settle_s=0, progress=record)
+
+
+def test_a_watch_counts_each_use_of_a_name_once(tmp_path):
+    path = tmp_path / "recorder/0001.mp4"
+    laps = [partial(write_clip, path, noisy(PICTURES[:60], seed)) for seed in range(3)]
+
+    watched = watch(path.parent, tmp_path / "out", *laps)
+
+    assert [each.source for each in watched.passages] == ["0001.mp4", "(use 2)/0001.mp4", "(use 3)/0001.mp4"]
+    again = count(path.parent, tmp_path / "out")
+    assert (again.upstream, again.counted_now, watched.problems + again.problems) == (3, 0, [])
+
+
+@pytest.mark.parametrize("fate", [Path.unlink, partial(write_clip, pictures=swim(10))])
+def test_a_file_that_the_recorder_has_since_deleted_or_overwritten_keeps_its_fish(tmp_path, fate):
+    first, second = (tmp_path / f"recorder/weir_20250601_12000{s}.mp4" for s in (0, 1))
+    quick = swim(20, (1, [(0, 8), (8, 120)]), (2, [(4, 8), (18, 120)]))
+
+    def go_on():
+        write_clip(second, quick[10:])
+        fate(first)
+
+    watched = watch(first.parent, tmp_path / "out", partial(write_clip, first, quick[:10]), go_on)
+
+    assert (watched.upstream, watched.problems) == (2, [])
+
+
 @pytest.mark.parametrize(
-    ("suffix", "upstream", "note"), [(".h264", 1, "left out"), (".mkv", 2, "count twice")]
+    ("how", "first"),
+    [({}, "12:00:03"), ({"stamped_at": "end"}, "11:59:43"), ({"start": "2025-06-01 09:00"}, "09:00:03")],
 )
-def test_a_converted_copy_beside_its_original_is_named(tmp_path, suffix, upstream, note):
-    for name in ("a.mp4", f"a{suffix}"):
-        write_clip(tmp_path / name, PICTURES[:60])
+def test_each_commit_has_its_clock_times_for_a_report_during_the_run_or_after_a_kill(tmp_path, how, first):
+    clip, seen = write_clip(tmp_path / "weir_20250601_120000.mp4", PICTURES), set()
 
-    result = count(tmp_path, tmp_path / "out", fps=10)
+    def look(*_):
+        with snapshot(tmp_path / "out") as db:
+            clocks = StoredClocks(db)
+            seen.update(clocks.text(*row) for row in db.execute("SELECT source_id, time_ns FROM passages"))
 
-    assert (result.upstream, note in result.notes[0]) == (upstream, True)
+    result = count(clip, tmp_path / "out", progress=look, threads=1, **how)
+
+    assert seen == {each.clock_time for each in result.passages}
+    assert min(seen)[11:19] == first
+
+
+def test_results_from_two_networks_are_told_until_they_are_recounted(parts, tmp_path, monkeypatch):
+    count(parts[0], tmp_path)
+    monkeypatch.setattr("fish_runtime.versions.shipped_models", lambda job: "newer")
+
+    assert "are from fishgauge" in count(parts[0], tmp_path).notes[-1]
+    mixed = count(write_clip(tmp_path / "b.mp4", PICTURES[:9]), tmp_path)
+
+    assert all("These results mix" in each for each in (mixed.notes[-1], mixed.report.read_text("utf-8")))
+    assert "(models" not in " ".join(count([parts[0], tmp_path / "b.mp4"], tmp_path, recount=True).notes)

@@ -389,3 +389,37 @@ def test_a_recount_takes_a_new_calibration_for_one_recording_but_new_settings_on
     with pytest.raises(FishgaugeError, match=r"tue_left\.mkv cannot be found"):
         run(max_range_m=3, recount=True)
     assert [row["sampling"] for row in run("all", None, max_range_m=3, recount=True).fish] == ["noon"] * 4
+
+
+@pytest.mark.parametrize("order", [("1", "2"), ("2", "1")])
+def test_a_fish_in_view_at_the_cut_between_two_recordings_has_one_size(folder, monkeypatch, order):
+    shoals = {
+        "1": [Crossing(20, 40, 0.6), Crossing(20, 40, 0.7, 20)],
+        "2": [Crossing(-10, 10, 0.61), Crossing(-10, 10, 0.6, 80), Crossing(-10, 10, 0.5, 20)],
+    }
+    for number in order:
+        monkeypatch.setattr(
+            "fishgauge.measuring_hands_free.Sizer", lambda *_, threads=1, n=number: Scripted(shoals[n])
+        )
+        result = run(
+            *(
+                shutil.copy(f"{side}{number.strip('1')}.mkv", f"{side}_00{number}.mkv")
+                for side in ("left", "right")
+            )
+        )
+
+    assert [row["fork_length_mm"] for row in result.fish] == [600, 700, 600, 500]
+    assert [row["reason"] for row in result.refusals] == ["measured in the recording before"]
+    assert run("left_002.mkv", "right_002.mkv").fish == result.fish
+
+
+def test_a_recording_of_both_views_beside_its_conversion_is_not_measured_twice(folder):
+    (folder / "all").mkdir()
+    for seed, name in enumerate(("mon.mkv", "tue.mkv", "tue.mp4")):
+        write_clip(
+            folder / "all" / name, np.random.default_rng(seed).integers(90, 120, (30, 100, 320), np.uint8)
+        )
+
+    result = run("all", None)
+
+    assert (result.recordings, "may be the same footage" in result.problems[0]) == (1, True)

@@ -21,6 +21,7 @@ from fish_core.sources import Fault, Survey
 from fish_core.wording import clock
 
 MAX_SHORTFALL_NS = NS_PER_S // 4  # headers round their durations
+BLANK_BYTES = 2000  # of headers, in the opening frames
 
 
 class _First(NamedTuple):
@@ -49,12 +50,13 @@ class VideoFile:
     def survey(self) -> Survey:
         with open_video(self.path) as video:
             frames = video.stream.frames or (video.duration_ns or 0) * video.rate // NS_PER_S
-            opening = digest(map(bytes, islice(video.packets(), OPENING_FRAMES)))
+            packets = list(map(bytes, islice(video.packets(), OPENING_FRAMES)))
+            opening, coded = digest(packets), _coded(packets, video.pixels)
             assumed_fps = given_rate(self.path, self._fps) if video.is_bare else None
             has_time = self.path.suffix.lower() in HEADER_SUFFIXES
             tags = video.container.metadata, video.stream.metadata
             utc_ns = header_time_ns(*tags, video.duration_ns) if has_time else None
-            return Survey(video.duration_ns, frames, video.pixels, opening, assumed_fps, utc_ns)
+            return Survey(video.duration_ns, frames, video.pixels, opening, assumed_fps, utc_ns, coded=coded)
 
     def seekable_ns(self) -> int:
         return self._index[2] if self._index else 0
@@ -146,6 +148,13 @@ class VideoFile:
                 f"cut off at {clock(reached_ns / NS_PER_S)}{promised}. What comes before was used; "
                 "copy the file again for the rest.",
             )
+
+
+def _coded(packets: list[bytes], pixels: int) -> str | None:
+    """Containers start a packet in their own ways, and leave its end alone. Blank videos all begin alike."""
+    ends = [packet.rstrip(b"\0")[-6:] for packet in packets]
+    is_blank = len(set(ends)) < OPENING_FRAMES / 2 or sum(map(len, packets)) < BLANK_BYTES + pixels / 50
+    return None if is_blank else digest(ends)
 
 
 def _before(picture: av.VideoFrame | None, pts: int) -> bool:

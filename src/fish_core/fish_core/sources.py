@@ -27,6 +27,7 @@ class Survey:
     assumed_fps: float | None = None  # set when its times come from the user's frame rate
     utc_ns: int | None = None  # of its first frame, if it says
     detections: str | None = None  # a digest of the file of detections that comes with it
+    coded: str | None = None  # as `opening`, but the same in any container; None if the picture is blank
 
 
 class Source(Protocol):

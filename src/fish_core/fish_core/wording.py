@@ -10,6 +10,11 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
+def and_more(first: object, count: int) -> str:
+    """The first of `count` things stands for them all."""
+    return f"{first} and {count - 1:,} more" if count > 1 else str(first)
+
+
 def natural_order(path: str | PurePath) -> tuple[list[str | int], str]:
     """A sort key that puts frame2 before frame10."""
     pieces = re.split(r"([0-9]+)", str(path).casefold())

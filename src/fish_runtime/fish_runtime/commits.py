@@ -11,6 +11,7 @@ from fish_runtime.archive.blocks import Block
 from fish_runtime.archive.joined import Reading
 from fish_runtime.archive.stints import Worked
 from fish_runtime.archive.stitching import Judges, judge_again, moved, stitch
+from fish_runtime.clocks.keeping import anchor_new_sources
 from fish_runtime.effort import Interval
 from fish_runtime.intake import Recording
 from fish_runtime.judged import Judged
@@ -35,6 +36,7 @@ def commit_segment(
         with writer.transaction():
             ids = _start(writer, block, judges) if is_first else [m.stored.id for m in members if m.stored]
             _add_watched(writer, ids, result, readings)
+            anchor_new_sources(writer, ids)
             # A segment with no whole frame has no size, but must still judge the tracks left open for it.
             size = result.picture_size or writer.picture_size(ids[0])
             carried = [each.track for each in writer.tracks(ids[0], only_open=True)]
@@ -78,9 +80,7 @@ def _register(writer: ArchiveWriter, recording: Recording, key: str) -> int:
     if recording.stored is None:
         if recording.replaces:
             writer.remove_source(recording.replaces.id)
-        recording.stored = writer.add_recording(
-            recording.fingerprint, recording.stored_path, recording.survey
-        )
+        recording.stored = writer.add_recording(recording.fingerprint, recording.first_path, recording.survey)
     recording.block = key
     writer.add_piece(recording.stored.id, recording.survey, key)
     if recording.stamp:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S
 from fish_core.sources import Source, Survey
+from fish_runtime.reused_names import last_at, next_use, path_on_disk
 from fish_runtime.store.reader import Reader, StoredSource
 from fish_runtime.store.writer import storable
 
@@ -29,9 +30,11 @@ class Recording:
     survey: Survey
     stored_path: str
     stamp: str | None = None  # tells an unchanged file without reading it; None if that is not worth storing
+    seen: str | None = None  # its file's size and dates when it was opened
     stored: StoredSource | None = None
     from_ns: int | None = 0  # where work resumes; None if none is left
     replaces: StoredSource | None = None  # the same file, when it was shorter or damaged
+    alias: str | None = None  # the path to store it under, if its own has been used before
     block: str | None = None  # the key of the block that its stored results were made in
     is_fixed: bool = False  # its results stand, whatever comes to abut it
     clock: "Clock | None" = None
@@ -45,7 +48,7 @@ class Recording:
     @property
     def first_path(self) -> str:
         """Its camera and its clock go by this, so that renaming it changes nothing."""
-        return self.stored.path if self.stored else self.stored_path
+        return self.stored.path if self.stored else self.alias or self.stored_path
 
     @property
     def span_ns(self) -> int:
@@ -83,39 +86,46 @@ def looking_at(
 
 
 def look_at(known: Known | None, reading: str, source: Source) -> Recording | SourceError:
-    path, stamp = stored_path(source.path), _stamp(source.path, reading)
+    path, seen = stored_path(source.path), size_and_dates(source.path)
+    stamp = seen and f"{seen} {reading}"
     if known and stamp and (found := known(path, stamp)):
-        return Recording(source, *found, path)
+        return Recording(source, *found, path, seen=seen)
     try:
-        return Recording(source, source.fingerprint(), source.survey(), path, stamp)
+        return Recording(source, source.fingerprint(), source.survey(), path, stamp, seen)
     except SourceError as error:
         return error
 
 
-def _stamp(path: Path, reading: str) -> str | None:
+def size_and_dates(path: Path) -> str | None:
     try:
         status = path.stat()
     except OSError:
         return None
     # Of these times, only the second shows that a file was swapped for one with the same date.
-    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {reading}"
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     return stamp if stat.S_ISREG(status.st_mode) else None
 
 
-def take_in(looked_at: Iterable[Recording | SourceError], store: Reader, recount: bool = False) -> Intake:
+def take_in(
+    looked_at: Iterable[Recording | SourceError],
+    store: Reader,
+    recount: bool = False,
+    is_watched: bool = False,
+) -> Intake:
+    """Other footage under a stored name is refused, unless it `is_watched`: recorders reuse names."""
     intake, first_with = Intake(), dict[str, str]()
     for recording in looked_at:
         try:
             if isinstance(recording, SourceError):
                 raise recording
-            _compare(recording, store, recount)
+            _compare(recording, store, recount, is_watched)
         except SourceError as error:
             intake.problems.append(str(error))
             continue
         if recording.fingerprint not in first_with:
             first_with[recording.fingerprint] = recording.first_path
             intake.recordings.append(recording)
-        if (first := first_with[recording.fingerprint]) != recording.stored_path:
+        if path_on_disk(first := first_with[recording.fingerprint]) != recording.stored_path:
             intake.notes.append(f"{recording.source.path}: the same as {first}, so it is not counted twice.")
     return intake
 
@@ -126,7 +136,7 @@ def has_grown(earlier: StoredSource, watched_until_ns: int, survey: Survey) -> b
     return not is_shorter and earlier.opening == survey.opening
 
 
-def _compare(recording: Recording, store: Reader, recount: bool) -> None:
+def _compare(recording: Recording, store: Reader, recount: bool, is_watched: bool) -> None:
     path, survey = recording.source.path, recording.survey
     if stored := store.source_with(recording.fingerprint):
         remedy = "Give the same, or --recount, or choose another --out folder."
@@ -135,11 +145,14 @@ def _compare(recording: Recording, store: Reader, recount: bool) -> None:
         if not recount and store.detections_of(stored.id) != survey.detections:
             raise SourceError(f"{path}: was counted here from other detections. {remedy}")
         recording.stored, recording.from_ns = stored, store.resumes_at(stored.id)
-    elif earlier := store.source_at(recording.stored_path):
+    elif earlier := last_at(store, recording.stored_path):
         watched = store.effort(earlier.id)
-        if watched and not has_grown(earlier, watched[-1].end_ns, survey):
+        if not watched or has_grown(earlier, watched[-1].end_ns, survey):
+            recording.replaces, recording.alias = earlier, earlier.path
+        elif is_watched:
+            recording.alias = next_use(earlier.path)
+        else:
             raise SourceError(
                 f"{path}: is not the recording that was counted here under this name. "
                 "Rename it if it is new footage; otherwise choose another --out folder."
             )
-        recording.replaces = earlier

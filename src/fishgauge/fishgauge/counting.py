@@ -40,7 +40,8 @@ from fishgauge.outside_detections import with_detections
 from fishgauge.pictures import write_videos
 from fishgauge.reporting import write_report
 from fishgauge.result import CountResult, Summary
-from fishgauge.rounds import Asked, Clocks, Messages, Outputs, Report, folder_notes, follow
+from fishgauge.rewriting import Clocks, Outputs, Report
+from fishgauge.rounds import Asked, Messages, folder_notes, follow
 
 SETTLING_S = 10  # after the warm-up, for fish in view to be found before a segment's own time starts
 
@@ -93,7 +94,9 @@ def count_into(out: Path, inputs: Inputs, chosen: CountSettings, how: RunSetting
 
         def count_settled(paths: list[Path]) -> None:
             messages.withdraw(paths)
-            sources = with_detections(find_sources(paths, how.fps, how.topic).sources, chosen)
+            settled = find_sources(paths, how.fps, how.topic)
+            messages.add(settled.problems)
+            sources = with_detections(settled.sources, chosen)
             counting.count(counting.take_in(map(partial(look_at, known, reading), sources)))
 
         recordings = counting.take_in(looked_at)
@@ -124,8 +127,9 @@ class _Counting:
         self._archive = Archive(job, writer, footage, workers, threads)
         self._given: dict[Recording, bool] = {}  # whether each was still to be counted
         self._videos: list[Path] = []
-        self._clocks = Clocks(writer, how, messages)
-        self.outputs = Outputs(messages)
+        self._clocks = Clocks(writer, how, self._asked.progress)
+        messages.add(notes=self._clocks.changed_facts)
+        self.outputs = Outputs(self._asked.tell)
         self.outputs.add(self._write_passages, partial(write_tracks, writer), self._report.rewrite)
 
     def take_in(self, looked_at: Iterable[Recording | SourceError]) -> list[Recording]:
@@ -137,6 +141,8 @@ class _Counting:
         self._messages.add(intake.problems, intake.notes)
         for recording in intake.recordings:
             self._given.setdefault(recording, recording.from_ns is not None)
+        if self._how.start:  # before the work, which may be killed
+            self._clocks.keep([each.first_path for each in intake.recordings])
         return intake.recordings
 
     def count(self, recordings: Sequence[Recording]) -> None:
@@ -154,7 +160,7 @@ class _Counting:
 
     def summary(self) -> Summary:
         writer, totals = self._writer, self._writer.totals()
-        left = folder_notes(writer, (each.fingerprint for each in self._given))
+        left = folder_notes(writer, (each.fingerprint for each in self._given), "count")
         return Summary(
             out=writer.folder.resolve(),
             recordings=len(writer.named_sources()),
@@ -174,8 +180,7 @@ class _Counting:
         )
 
     def _write_passages(self) -> None:
-        paths = [each.first_path for each in self._given if each.stored] if self._how.start else []
-        self._clocks.keep(paths)
+        self._clocks.keep()
         write_passages(self._writer)
 
     def _reopen(self, path: Path) -> Source:
@@ -202,7 +207,13 @@ def _made_alone(make: Callable[..., Pipeline], *arguments: Any) -> Pipeline:
 def _run(chosen: CountSettings, how: RunSettings, recount: bool) -> Run:
     defaults = CountSettings(upstream=chosen.upstream).as_text()
     return Run(
-        "count", chosen.as_text(), versions(__version__), how.site, point_format(chosen), defaults, recount
+        "count",
+        chosen.as_text(),
+        versions(__version__, "count"),
+        how.site,
+        point_format(chosen),
+        defaults,
+        recount,
     )
 
 

@@ -1,6 +1,6 @@
 """A pen's folder, to which stereo recordings are added."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,9 @@ from fish_runtime.clocks import clocks_for
 from fish_runtime.outputs import check_ours
 from fish_runtime.pen.job import pen_run, sampling_name
 from fish_runtime.pen.recording import PenRecording, start_again
+from fish_runtime.pen.repeats import refuse_repeats
 from fish_runtime.pen.tables import FISH_NAME, REFUSALS_NAME, write_pen_tables
+from fish_runtime.reused_names import path_on_disk
 from fish_runtime.store.pen_rows import Models
 from fish_runtime.store.pen_writer import PenWriter, write_pen
 from fish_runtime.store.site_store import site_of
@@ -32,7 +34,8 @@ from fishgauge.measure_options import MeasureOptions
 from fishgauge.measuring_footage import ASSUMED_FPS, ASSUMED_RATE, Aligning, Crew, Footage, Work, as_film
 from fishgauge.reporting import write_report
 from fishgauge.result import Measured
-from fishgauge.rounds import Clocks, Messages, Outputs, Report, folder_notes
+from fishgauge.rewriting import Clocks, Outputs, Report
+from fishgauge.rounds import Messages, folder_notes
 
 
 class _Opened(NamedTuple):
@@ -67,7 +70,7 @@ class Pen:
         self._summary: PenSummary | None = None
         self._report = Report(lambda: write_report(out, options.summary))
         self._videos: list[Path] = []
-        self.outputs = Outputs(messages)
+        self.outputs = Outputs(self._asked.tell)
 
     def measure(self, takes: Sequence[Take]) -> None:
         footages = self._take_in(takes)
@@ -91,9 +94,11 @@ class Pen:
             self._messages.add(
                 self._opened.work.do([each for each in group if each not in were_done], writer, crew)
             )
+            refuse_repeats(writer, _ids(group))
             for footage in group if video else ():
                 self._draw(footage, writer)
         if were_done:
+            refuse_repeats(writer, _ids(were_done))  # the last run may have been stopped just before this
             self._start_writing(self._opened)
         for footage in footages:
             notes = [*_history(footage, footage in were_done, self._is_alone), *footage.notes]
@@ -112,7 +117,7 @@ class Pen:
             notes=[
                 *messages.notes,
                 *self._opened.clocks.notes,
-                *folder_notes(writer, self._given),
+                *folder_notes(writer, self._given, "measure"),
                 *self._report.notes,
             ],
             videos=self._videos,
@@ -172,14 +177,16 @@ class Pen:
             work = HandsFreeWork(options.size, rig, shape, mass)
         models = Models(rig_text(rig), mass.shared_error, mass.uses_depth, mass.usual_depth)
         settings = options.size.as_text() | options.mass.as_text()
-        run = pen_run(settings, versions(__version__), options.site.site, self._clicked is not None)
+        run = pen_run(
+            settings, versions(__version__, "measure"), options.site.site, self._clicked is not None
+        )
         writer = self._stack.enter_context(
             write_pen(self._out, replace(run, recount=self._asked.recount), models)
         )
         for name in (FISH_NAME, REFUSALS_NAME, SUMMARY_NAME):
             check_ours(writer, name)
-        self._messages.add(notes=calibration.notes)
-        clocks = Clocks(writer, options.site, self._messages)
+        clocks = Clocks(writer, options.site, self._asked.progress)
+        self._messages.add(notes=[*calibration.notes, *clocks.changed_facts])
         self._crew.progress = clocks.progress
         return _Opened(sizes, rig, work, models, writer, clocks)
 
@@ -188,9 +195,8 @@ class Pen:
         if film := as_film(*take, options.stereo, opened.rig) if source.stills else None:
             source, options = film, options._replace(stereo=replace(options.stereo, fps=ASSUMED_FPS))
         setup = _setup(options, opened.models, self._clicked)
-        recording = PenRecording(
-            opened.writer, source.paths[0], source.fingerprint(), source.survey(), setup, self._asked.recount
-        )
+        content, asked = (source.fingerprint(), source.survey()), self._asked
+        recording = PenRecording(opened.writer, source.paths[0], *content, setup, asked.recount, asked.watch)
         recording.cautions |= {"rate": ASSUMED_RATE} if film else {}
         return Footage(take, options.stereo, source, recording, self._crew.threads, self._asked.progress)
 
@@ -215,13 +221,15 @@ class Pen:
         """Not until now, so that footage which is refused leaves no empty tables."""
 
         def write_tables() -> None:
-            opened.clocks.keep(list(self._given.values()))
+            opened.clocks.keep()
             write_pen_tables(opened.writer)
 
         def summarise() -> None:
             self._summary = write_summary(opened.writer, self._options.summary)
 
         if not self.outputs:
+            if self._options.site.start:  # before the work, which may be killed
+                opened.clocks.keep(list(self._given.values()))
             self.outputs.add(write_tables, summarise, self._report.rewrite)
 
 
@@ -244,6 +252,10 @@ def _setup(options: MeasureOptions, models: Models, clicked: Starts | None) -> d
     }
 
 
+def _ids(footages: Iterable[Footage]) -> set[int]:
+    return {each.recording.stored.id for each in footages if each.recording.stored}
+
+
 def _damage(recording: PenRecording, writer: PenWriter) -> list[str]:
     """From the store, so that it is told again on every run."""
     segments = writer.segments(recording.stored.id) if recording.stored else []
@@ -254,7 +266,8 @@ def _history(footage: Footage, was_done: bool, is_alone: bool) -> list[str]:
     recording, path = footage.recording, footage.source.paths[0]
     if recording.stored and recording.replaces:
         return [f"{path}: has grown or been repaired, so its earlier results were replaced."]
-    if recording.stored and was_done and (is_alone or recording.stored.path != recording.path):
-        elsewhere = f" as {recording.stored.path}" * (recording.stored.path != recording.path)
-        return [f"{path}: was already measured{elsewhere}, and is not counted twice."]
+    if recording.stored and was_done:
+        elsewhere = f" as {recording.stored.path}" * (path_on_disk(recording.stored.path) != recording.path)
+        if is_alone or elsewhere:
+            return [f"{path}: was already measured{elsewhere}, and is not counted twice."]
     return []

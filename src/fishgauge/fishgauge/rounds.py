@@ -1,24 +1,22 @@
-"""What `count` and `measure` share: their messages, their outputs, and following a folder."""
+"""What `count` and `measure` share: what was asked, their messages, and following a folder."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fish_camera.settling import SettlingVideos
-from fish_core.errors import SettingsError, StoreError
+from fish_core.errors import SettingsError
+from fish_core.wording import and_more
 from fish_runtime.batch import Progress
-from fish_runtime.clocks.keeping import facts_in, keep_clocks, keep_facts
 from fish_runtime.settings import ClockSettings
 from fish_runtime.store.reader import Reader
-from fish_runtime.store.site_store import connection_of
-from fish_runtime.store.writer import Writer
+from fish_runtime.versions import JobName, mixed_versions, versions
 from fishgauge import __version__
+from fishgauge.rewriting import Outputs
 
 POLL_S = 0.5
-CLOCKS_EVERY_S = 300
-REWRITING_SHARE = 0.02  # of a watch's time may go on each output
 
 
 @dataclass(frozen=True)
@@ -60,55 +58,6 @@ class Messages:
         self.problems = [line for line in self.problems if line.partition(": ")[0] not in names]
 
 
-class Outputs:
-    """Files that are rewritten whole. As they grow, a watch rewrites each less often."""
-
-    def __init__(self, messages: Messages) -> None:
-        self._messages = messages
-        self._rested_at: dict[Callable[[], object], float] = {}
-        self._stale: list[Callable[[], object]] = []
-
-    def __len__(self) -> int:
-        return len(self._rested_at)
-
-    def add(self, *writes: Callable[[], object]) -> None:
-        self._rested_at |= dict.fromkeys(writes, 0.0)
-
-    def outdate(self) -> None:
-        self._stale = list(self._rested_at)
-
-    def refresh(self) -> None:
-        """One that cannot be written, as when a spreadsheet holds it, is tried again later."""
-        for write in [each for each in self._stale if time.monotonic() >= self._rested_at[each]]:
-            started = time.monotonic()
-            try:
-                write()
-                self._stale.remove(write)
-            except StoreError as error:
-                self._messages.asked.tell(f"Note: {error}")
-            self._rested_at[write] = started + (time.monotonic() - started) / REWRITING_SHARE
-
-    @contextmanager
-    def written_at_the_end(self) -> Iterator[None]:
-        """However the work ends. One that cannot be written does not keep the others back."""
-        try:
-            yield
-        except BaseException:
-            self._write_all()
-            raise
-        if errors := self._write_all():
-            raise errors[0]
-
-    def _write_all(self) -> list[StoreError]:
-        errors = []
-        for write in self._rested_at:
-            try:
-                write()
-            except StoreError as error:
-                errors.append(error)
-        return errors
-
-
 def follow(
     videos: SettlingVideos, work: Callable[[list[Path]], None], outputs: Outputs, asked: Asked
 ) -> None:
@@ -127,48 +76,12 @@ def follow(
             time.sleep(POLL_S)
 
 
-class Clocks:
-    """Keeps the site's facts and the sources' clock times up to date, for reports made during a long run."""
-
-    def __init__(self, writer: Writer, settings: ClockSettings, messages: Messages) -> None:
-        self._writer, self._settings, self._progress = writer, settings, messages.asked.progress
-        self._due = time.monotonic() + CLOCKS_EVERY_S
-        self.notes: list[str] = []
-        with writer.transaction():
-            messages.add(notes=keep_facts(connection_of(writer), facts_in(settings)))
-
-    def keep(self, paths: Sequence[str] = ()) -> None:
-        """`paths` are the stored paths of the inputs, which a start is for."""
-        self.notes = keep_clocks(self._writer, self._settings, paths)
-        self._due = time.monotonic() + CLOCKS_EVERY_S
-
-    def progress(self, doing: str, done_s: float, total_s: float) -> None:
-        """To be called between commits."""
-        if time.monotonic() >= self._due:
-            self.keep()
-        self._progress(doing, done_s, total_s)
-
-
-@dataclass
-class Report:
-    """The results stand without it, so a user's own file in its way is only worth a note."""
-
-    write: Callable[[], Path]
-    path: Path | None = None
-    notes: Sequence[str] = ()
-
-    def rewrite(self) -> None:
-        try:
-            self.path, self.notes = self.write(), ()
-        except StoreError as error:
-            self.path, self.notes = None, [f"The report was not written. {error}"]
-
-
-def folder_notes(store: Reader, given: Iterable[str]) -> Iterator[str]:
+def folder_notes(store: Reader, given: Iterable[str], job: JobName) -> Iterator[str]:
     """`given` are the fingerprints of this run's inputs, whose problems are told already."""
     known = set(given)
     if left := [each.path for each in store.unfinished() if each.fingerprint not in known]:
-        others = f" and {len(left) - 1} more" * bool(left[1:])
-        yield f"{left[0]}{others}: left unfinished by an earlier run, so the totals are short. Give it again."
-    if others := ", ".join(sorted(store.made_by() - {__version__, ""})):
-        yield f"Some of these results are from fishgauge {others}. --recount does them again with this one."
+        yield (
+            f"{and_more(left[0], len(left))}: left unfinished by an earlier run, so the totals are short. "
+            "Give it again."
+        )
+    yield from mixed_versions(store, versions(__version__, job))

@@ -47,13 +47,14 @@ def progress() -> Iterator[Callable[[str, float, float], None]]:
 
 
 @contextmanager
-def resumable() -> Iterator[None]:
+def resumable(recount: bool) -> Iterator[None]:
     """A service manager's SIGTERM stops the work as Ctrl-C does."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except KeyboardInterrupt:
-        warn("Stopped. What was finished is saved; run the same command to do the rest.")
+        again = "run the same command" + " without --recount" * recount
+        warn(f"Stopped. What was finished is saved; {again} to do the rest.")
         raise typer.Exit(INTERRUPTED) from None
     finally:
         signal.signal(signal.SIGTERM, before)

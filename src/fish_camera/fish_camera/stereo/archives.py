@@ -28,6 +28,7 @@ class Takes:
     def __init__(self, left: Given, right: Given | None) -> None:
         self._tops = [Path(each) for each in (left, right) if each is not None]
         self._sides: dict[str, tuple[set[Path], set[Path]]] = defaultdict(lambda: (set(), set()))
+        self._wholes: dict[Path, set[Path]] = defaultdict(set)  # those with both views, less their suffix
 
     def add(self, paths: Iterable[Path]) -> list[Take]:
         """The takes that these complete, or renew."""
@@ -35,7 +36,10 @@ class Takes:
         for path in paths:
             side, key = self._place(path)
             if side is None:
-                takes[path] = Take(path, None)
+                (namesakes := self._wholes[path.with_suffix("")]).add(path)
+                takes[path.with_suffix("")] = Take(path, None)
+                if len(namesakes) > 1:
+                    del takes[path.with_suffix("")]
                 continue
             lefts, rights = self._sides[key]
             (lefts, rights)[side].add(path)
@@ -46,7 +50,11 @@ class Takes:
         return list(takes.values())
 
     def unpaired(self) -> list[str]:
-        return [
+        twins = [
+            f"{first}: has the name of {second.name}, and may be the same footage. Keep one, or rename one."
+            for first, second, *_ in (sorted(each) for each in self._wholes.values() if len(each) > 1)
+        ]
+        return twins + [
             f"{path}: has no one partner from the other camera. Name the two alike but for left and right."
             for lefts, rights in self._sides.values()
             if not len(lefts) == len(rights) == 1

@@ -43,7 +43,9 @@ class LivePen:
         self.sizing, weighing = choose(SizeSettings, vars(settings)), choose(MassSettings, vars(settings))
         self.shape, self._mass = load_shape(settings.shape), load_mass(weighing)
         run = pen_run(
-            self.sizing.as_text() | weighing.as_text(), versions(version("fish_pdm")), settings.site
+            self.sizing.as_text() | weighing.as_text(),
+            versions(version("fish_pdm"), "measure"),
+            settings.site,
         )
         models = Models("", self._mass.shared_error, self._mass.uses_depth, self._mass.usual_depth)
         self.writer = _Writer(db, settings.out, run, models)

@@ -9,6 +9,7 @@ from fish_report.pen.comparison import grading_doubt
 from fish_report.pen.standing import Amount, Standing
 from fish_report.pen_summary import source_cautions
 from fish_runtime.clocks import clock_cautions
+from fish_runtime.versions import mixed_versions
 
 STALE_STOCK_DAYS = 31
 CHANGED_STOCK = 0.02
@@ -64,6 +65,7 @@ def cautions(standing: Standing, db: sqlite3.Connection) -> Iterator[str]:
     pen, lead, growth = standing.pen, standing.lead, standing.growth
     yield from standing.summary.cautions
     yield from clock_cautions(db)
+    yield from mixed_versions(pen.store)
     if lead.date:
         latest = words.day_name(lead.date)
         if later := sum(len(part.fish) for day, part in pen.days.items() if day > lead.date):

@@ -18,7 +18,7 @@ from fish_runtime.archive.timelines import Camera, Timelines, camera_of
 from fish_runtime.archive.twins import Twins
 from fish_runtime.batch import Batch, Progress
 from fish_runtime.commits import commit_segment, forget_results
-from fish_runtime.intake import Intake, Recording, take_in
+from fish_runtime.intake import Intake, Recording, size_and_dates, take_in
 from fish_runtime.segments import Job
 from fish_runtime.store.archive_writer import ArchiveWriter
 from fish_runtime.workers import Workers
@@ -54,11 +54,15 @@ class Archive:
         for stored, survey, block in writer.pieces():
             recording = Recording(None, stored.fingerprint, survey, stored.path, stored=stored, block=block)
             self._know(recording)
-        self._twins = Twins(self._known.values())
+        unsurveyed = (
+            Recording(None, each.fingerprint, Survey(None, 0, 0, ""), each.path, stored=each)
+            for each in writer.unsurveyed()
+        )
+        self._twins = Twins([*self._known.values(), *unsurveyed], self._is_at_hand)
 
     def take_in(self, looked_at: Iterable[Recording | SourceError], recount: bool = False) -> Intake:
         """With `recount`, the results of those that are stored already are cleared."""
-        intake = take_in(looked_at, self._writer, recount)
+        intake = take_in(looked_at, self._writer, recount, self._footage.is_growing)
         self._twins.weed(intake)
         if recount:
             self._clear(intake.recordings)
@@ -101,7 +105,7 @@ class Archive:
         if not known:
             self._know(given)
             return given
-        known.opened, known.from_ns = given.opened, given.from_ns
+        known.opened, known.seen, known.from_ns = given.opened, given.seen, given.from_ns
         if known in self._gone:
             self._gone.remove(known)
             self._timelines.touch(known)
@@ -131,6 +135,8 @@ class Archive:
                     known.block, known.survey = None, recording.survey
 
     def _is_at_hand(self, recording: Recording) -> bool:
+        if recording.stored and recording.opened and size_and_dates(recording.source.path) != recording.seen:
+            recording.opened = None  # a recorder may have written other footage there
         if recording.stored and not recording.opened and recording not in self._gone:
             sources = (self._reopened(path, recording) for path in self._writer.paths_of(recording.stored.id))
             recording.opened = next(filter(None, sources), None)
@@ -140,7 +146,7 @@ class Archive:
 
     def _reopened(self, path: str, recording: Recording) -> Source | None:
         try:
-            source = self._footage.reopen(Path(path))
+            source, recording.seen = self._footage.reopen(Path(path)), size_and_dates(Path(path))
             is_same = source.fingerprint() == recording.fingerprint
             return source if is_same and source.survey().detections == recording.survey.detections else None
         except FishgaugeError:

@@ -1,4 +1,4 @@
-"""Tells from the pictures whether one recording runs straight on into another."""
+"""Tells from the pictures whether one recording runs straight on into another, or starts as it does."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -18,6 +18,7 @@ CELLS = (48, 32)
 MOST_TIMES = 2.0
 # plus these grey levels, since an encoder starts each file afresh: on average, and in the worst cell.
 ENCODING_LEVELS = np.array([1.0, 6.0])
+CONVERSION_LEVELS = 6.0  # by which encoding a picture again may change it, on average
 
 Thumbnail = NDArray[np.float32]
 
@@ -35,6 +36,18 @@ def is_smooth_cut(earlier: Source, survey: Survey, later: Source) -> bool:
     return bool((roughness(before, after) <= 1).all())
 
 
+def start_alike(one: Source, other: Source) -> bool:
+    """Whether their first pictures show the same, whatever their size and brightness."""
+    firsts = []
+    for source in (one, other):
+        with closing(source.events()) as events:
+            firsts += [_thumbnail(frame) for frame in islice(_frames(events), 1)]
+    return (
+        len(firsts) == 2
+        and _step(firsts[0] - firsts[0].mean(), firsts[1] - firsts[1].mean())[0] < CONVERSION_LEVELS
+    )
+
+
 def roughness(before: Sequence[Frame], after: Sequence[Frame]) -> NDArray[np.float64]:
     """The step across the cut as a share of what is allowed: on average, and in the worst cell."""
     steps = [_step(*pair) for pair in pairwise(map(_thumbnail, [*before, *after]))]
@@ -47,7 +60,8 @@ def _frames(events: Iterable[object]) -> Iterable[Frame]:
 
 
 def _thumbnail(frame: Frame) -> Thumbnail:
-    return cv2.resize(frame.planes[0], CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
+    cells = cv2.resize(frame.planes[0], CELLS, interpolation=cv2.INTER_AREA).astype(np.float32)
+    return cells.mean(axis=2) if cells.ndim == 3 else cells
 
 
 def _step(one: Thumbnail, other: Thumbnail) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fish_core.frames import NS_PER_S
 from fish_core.moments import from_ns
-from fish_core.wording import clock
+from fish_core.wording import and_more, clock
 from fish_runtime.clocks.intervals import Intervals, gaps, union, without
 from fish_runtime.clocks.plausible import DAY_NS, PRE_ROLL_NS
 from fish_runtime.clocks.stored import NO_CLOCK, StoredClocks
@@ -141,8 +141,7 @@ def _doubtful_quiet(clips: Intervals, has_unclocked: bool, site: Site) -> Iterat
 
 
 def _some(first_path: str, sources: int) -> str:
-    name = first_path.replace("\\", "/").rpartition("/")[2]
-    return f"{name} and {sources - 1:,} more" if sources > 1 else name
+    return and_more(first_path.replace("\\", "/").rpartition("/")[2], sources)
 
 
 def _long(length_ns: int) -> str:

@@ -1,7 +1,7 @@
 """Gives recordings their clock times, before they are stored and after."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,20 +48,15 @@ def clocks_for(
     ]
 
 
-def keep_clocks(writer: Writer, settings: SiteSettings, paths: Sequence[str] | None = None) -> list[str]:
+def keep_clocks(writer: Writer, settings: SiteSettings, paths: Sequence[str] = ()) -> list[str]:
     """Store the facts that are given, place every stored source in time, and say what the user should know.
 
-    `paths` are the stored paths of this run's inputs, which a start is for. By default they are the
-    sources that this run has worked on, or else all.
+    `paths` are the stored paths of this run's inputs, which a start is for.
     """
     db = connection_of(writer)
     with writer.transaction():
         notes = keep_facts(db, facts_in(settings))
         if isinstance(settings, ClockSettings) and settings.start:
-            if paths is None:
-                paths = site_clocks.paths_stored_since(db, writer._started_ns) or [
-                    each.path for each in site_clocks.read_evidence(db).values()
-                ]
             site_clocks.set_corrections(db, _started(paths, settings.start, read_facts(db)))
         anchor_sources(db)
     return notes + clock_cautions(db)
@@ -85,9 +80,24 @@ def keep_facts(db: sqlite3.Connection, facts: dict[str, Any]) -> list[str]:
 
 def anchor_sources(db: sqlite3.Connection) -> None:
     """From the stored evidence alone, so the footage need not be at hand."""
-    sources = site_clocks.read_evidence(db)
-    readings = place(list(sources.values()), read_facts(db), site_clocks.read_corrections(db))
-    site_clocks.store_placings(db, zip(sources, sources.values(), map(_placing, readings), strict=True))
+    earlier = site_clocks.read_placings(db)
+    placed = _placed(db, site_clocks.read_evidence(db), site_clocks.read_corrections(db))
+    site_clocks.store_placings(db, (each for each in placed if earlier.get(each[0]) != each[2]))
+
+
+def anchor_new_sources(writer: Writer, source_ids: Sequence[int]) -> None:
+    """With their first results, so that a kill leaves none unplaced. The others are not consulted."""
+    db = connection_of(writer)
+    if sources := site_clocks.unplaced_evidence(db, source_ids):
+        corrections = site_clocks.read_corrections(db, [each.path for each in sources.values()])
+        site_clocks.store_placings(db, _placed(db, sources, corrections))
+
+
+def _placed(
+    db: sqlite3.Connection, sources: dict[int, Evidence], corrections: dict[str, Correction]
+) -> Iterator[tuple[int, Evidence, Placing]]:
+    readings = place(list(sources.values()), read_facts(db), corrections)
+    return zip(sources, sources.values(), map(_placing, readings), strict=True)
 
 
 def check_start(start: str, facts: dict[str, Any]) -> None:

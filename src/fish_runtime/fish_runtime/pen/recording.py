@@ -9,6 +9,7 @@ from typing import Any
 from fish_core.errors import StoreError
 from fish_core.sized import SizedFish
 from fish_core.sources import Survey
+from fish_runtime.clocks.keeping import anchor_new_sources
 from fish_runtime.intake import has_grown, stored_path
 from fish_runtime.pen.job import Chances, store_fish
 from fish_runtime.pen.segments import (
@@ -18,6 +19,7 @@ from fish_runtime.pen.segments import (
     not_yet_stored,
 )
 from fish_runtime.pen.trails import Followed, numbered
+from fish_runtime.reused_names import last_at, next_use
 from fish_runtime.segments import Segment
 from fish_runtime.store.pen_rows import Circumstances, finite
 from fish_runtime.store.pen_writer import PenWriter
@@ -41,20 +43,24 @@ class PenRecording:
         survey: Survey,
         setup: Mapping[str, Any],
         recount: bool = False,
+        is_watched: bool = False,
     ) -> None:
         self.drift_error = 0.0  # relative, in length, of a calibration that the footage shows to have drifted
         self.cautions: dict[str, str] = {}  # stored with the next commit
         self.path, self.stored, self.replaces = stored_path(path), writer.source_with(fingerprint), None
         self._writer, self.fingerprint, self.survey, self.setup = writer, fingerprint, survey, dict(setup)
-        if self.stored is None and (earlier := writer.source_at(self.path)):
+        if self.stored is None and (earlier := last_at(writer, self.path)):
             watched_ns = max((each.end_ns for each in writer.effort(earlier.id)), default=0)
             measured = sum(each.frames for each in writer.segments(earlier.id))
-            if not has_grown(earlier, watched_ns, survey) or (not watched_ns and survey.frames < measured):
+            if has_grown(earlier, watched_ns, survey) and (watched_ns or survey.frames >= measured):
+                self.replaces, self.path = earlier, earlier.path
+            elif is_watched:
+                self.path = next_use(earlier.path)
+            else:
                 raise StoreError(
                     f"{path}: is not the footage that was measured here under this name. "
                     "Rename it if it is new; otherwise choose another --out folder."
                 )
-            self.replaces = earlier
         if known := self.stored or self.replaces:
             before = writer.setup(known.id)
             if recount or not writer.has_results(known.id):
@@ -126,6 +132,7 @@ class PenRecording:
                 writer.add_segment(
                     stored.id, StoredSegment(*span, result.frames, *result.picture_size, result.problem)
                 )
+            anchor_new_sources(writer, [stored.id])
         self.stored = stored
 
     def _with_drift(self, followed: Followed) -> Followed:

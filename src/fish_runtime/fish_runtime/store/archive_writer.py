@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fish_core.errors import StoreError
 from fish_core.results import Passage, Refusal
 from fish_core.sources import Survey
-from fish_runtime.store.reader import StoredSource, unpacked_points
+from fish_runtime.store.reader import SOURCES, StoredSource, unpacked_points
 from fish_runtime.store.schema import FILE_NAME, VERSION, connect, explained
 from fish_runtime.store.writer import Run, Writer, locked
 
@@ -69,6 +69,11 @@ class ArchiveWriter(Writer):
             FROM pieces JOIN sources ON id = source_id"""
         for *source, survey, block in self._db.execute(query):
             yield StoredPiece(StoredSource(*source), Survey(**json.loads(survey)), block)
+
+    def unsurveyed(self) -> list[StoredSource]:
+        """The recordings that were counted before pieces were kept, and have not been given since."""
+        query = f"{SOURCES} WHERE opening IS NOT NULL AND id NOT IN (SELECT source_id FROM pieces)"
+        return [StoredSource(*row) for row in self._db.execute(query)]
 
     def add_piece(self, source_id: int, survey: Survey, block: str | None) -> None:
         """`block` is the key of the one that its results were made in."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fish_core.arrays import Array
 from fish_core.errors import StoreError
 from fish_core.tracks import Track
+from fish_runtime.reused_names import path_on_disk
 from fish_runtime.store.pen_reader import PenReader
 from fish_runtime.store.pen_rows import unpacked_posture
 from fish_runtime.store.reader import unpacked_points
@@ -42,7 +43,9 @@ def origin_of(db: sqlite3.Connection, source_id: int) -> Origin:
     if not (row := db.execute(query, [source_id]).fetchone()):
         raise StoreError(f"The results hold no recording {source_id}. It may have been counted again.")
     pen = PenReader(db)
-    return Origin(row[0], row[1], row[2], bool(row[3]), pen.setup(source_id), pen.cautions(source_id))
+    return Origin(
+        row[0], path_on_disk(row[1]), row[2], bool(row[3]), pen.setup(source_id), pen.cautions(source_id)
+    )
 
 
 def track_facts(db: sqlite3.Connection, source_id: int, track_id: int) -> TrackFacts:

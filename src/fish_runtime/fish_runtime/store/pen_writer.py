@@ -48,6 +48,11 @@ class PenWriter(Writer, PenReader):
             columns = f"source_id, track_id, range_m, chance, {SIZE_COLUMNS}"
             self._insert(f"fish ({columns}) VALUES (?{', ?' * (len(values) - 1)})", values)
 
+    def take_back_size(self, source_id: int, track_id: int, reason: str) -> None:
+        """A sized fish becomes a refused one."""
+        self._db.execute("DELETE FROM fish WHERE source_id = ? AND track_id = ?", (source_id, track_id))
+        self._add_verdict(source_id, track_id, Refusal(track_id, reason))
+
     def add_watched(self, source_id: int, intervals: Sequence[Interval], sampling: str | None) -> None:
         """As `add_effort`, and to the sampling's account too."""
         self.add_effort(source_id, intervals)

@@ -20,7 +20,7 @@ from fish_runtime.effort import Interval, watched_ns
 from fish_runtime.store.schema import connect
 
 PASSAGE_COLUMNS = ", ".join(column.name for column in fields(Passage))
-_SOURCES = "SELECT id, fingerprint, path, opening, assumed_fps FROM sources"
+SOURCES = "SELECT id, fingerprint, path, opening, assumed_fps FROM sources"
 
 
 class StoredSource(NamedTuple):
@@ -60,17 +60,17 @@ class Reader:
 
     def named_sources(self) -> list[tuple[str, StoredSource]]:
         """In natural order, each named by its path from the deepest folder that holds them all."""
-        sources = [StoredSource(*row) for row in self._db.execute(_SOURCES)]
+        sources = [StoredSource(*row) for row in self._db.execute(SOURCES)]
         sources.sort(key=lambda source: natural_order(source.path))
         shared = len(commonprefix([PurePath(source.path).parent.parts for source in sources]))  # noqa: RUF071
         return [(PurePath(*PurePath(source.path).parts[shared:]).as_posix(), source) for source in sources]
 
     def source_with(self, fingerprint: str) -> StoredSource | None:
-        row = self._db.execute(f"{_SOURCES} WHERE fingerprint = ?", [fingerprint]).fetchone()
+        row = self._db.execute(f"{SOURCES} WHERE fingerprint = ?", [fingerprint]).fetchone()
         return StoredSource(*row) if row else None
 
     def source_at(self, path: str) -> StoredSource | None:
-        row = self._db.execute(f"{_SOURCES} WHERE path = ?", [path]).fetchone()
+        row = self._db.execute(f"{SOURCES} WHERE path = ?", [path]).fetchone()
         return StoredSource(*row) if row else None
 
     def anchor_ns(self, source_id: int) -> int | None:
@@ -95,7 +95,7 @@ class Reader:
     def unfinished(self) -> list[StoredSource]:
         """The recordings that a run was stopped in, or has yet to count again."""
         finished = "SELECT source_id FROM segments WHERE end_ns IS NULL"
-        rows = self._db.execute(f"{_SOURCES} WHERE opening IS NOT NULL AND id NOT IN ({finished})")
+        rows = self._db.execute(f"{SOURCES} WHERE opening IS NOT NULL AND id NOT IN ({finished})")
         return [StoredSource(*row) for row in rows]
 
     def detections_of(self, source_id: int) -> str | None:
@@ -110,10 +110,12 @@ class Reader:
             self._db.execute("SELECT count(*) FROM passages WHERE confidence < ?", [DOUBTFUL]).fetchone()[0]
         )
 
-    def made_by(self) -> set[str]:
-        """The versions of fishgauge whose results are here."""
-        rows = self._db.execute("SELECT versions FROM runs WHERE id IN (SELECT run_id FROM segments)")
-        return {json.loads(versions).get("fishgauge", "") for (versions,) in rows}
+    def made_by(self) -> list[dict[str, str]]:
+        """The versions of each run whose results are here, the earliest first."""
+        query = """
+            SELECT versions FROM runs
+            WHERE id IN (SELECT run_id FROM segments UNION SELECT run_id FROM effort) ORDER BY id"""
+        return [json.loads(versions) for (versions,) in self._db.execute(query)]
 
     def effort(self, source_id: int) -> list[Interval]:
         """In order and apart: time that was seen twice, as in a looped replay, is given once."""

@@ -8,6 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 _IS_LIVE = "fingerprint GLOB 'stream:*'"
+# A source is stored with its own stamp as its anchor. From its first placing, `clocks` holds that.
+# One that is still being counted has the length that it claims.
+_EVIDENCE = f"""
+    SELECT id, path, coalesce((SELECT min(start_ns) FROM effort WHERE source_id = id), 0),
+        coalesce(
+            (SELECT json_extract(survey, '$.duration_ns') FROM pieces WHERE source_id = id
+                AND NOT EXISTS (SELECT 1 FROM segments WHERE source_id = id AND end_ns IS NULL)),
+            (SELECT max(end_ns) FROM effort WHERE source_id = id), 0),
+        CASE WHEN clocks.source_id IS NULL THEN utc_ns ELSE stamp_ns END,
+        CASE WHEN clocks.source_id IS NULL THEN origin ELSE stamp_origin END, {_IS_LIVE}
+    FROM sources LEFT JOIN anchors ON anchors.source_id = id LEFT JOIN clocks ON clocks.source_id = id"""
 
 
 class Correction(NamedTuple):
@@ -45,16 +56,12 @@ class Kind(NamedTuple):
 
 
 def read_evidence(db: sqlite3.Connection) -> dict[int, Evidence]:
-    """A source is stored with its own stamp as its anchor. From its first placing, `clocks` holds that."""
-    query = f"""
-        SELECT id, path, coalesce(first_ns, 0), coalesce(last_ns, 0),
-            CASE WHEN clocks.source_id IS NULL THEN utc_ns ELSE stamp_ns END,
-            CASE WHEN clocks.source_id IS NULL THEN origin ELSE stamp_origin END, {_IS_LIVE}
-        FROM sources LEFT JOIN anchors ON anchors.source_id = id LEFT JOIN clocks ON clocks.source_id = id
-        LEFT JOIN (
-            SELECT source_id, min(start_ns) AS first_ns, max(end_ns) AS last_ns FROM effort GROUP BY source_id
-        ) AS spans ON spans.source_id = id"""
-    return {row[0]: Evidence._make(row[1:]) for row in db.execute(query)}
+    return {row[0]: Evidence._make(row[1:]) for row in db.execute(_EVIDENCE)}
+
+
+def unplaced_evidence(db: sqlite3.Connection, source_ids: Iterable[int]) -> dict[int, Evidence]:
+    query = f"{_EVIDENCE} WHERE id = ? AND clocks.source_id IS NULL"
+    return {row[0]: Evidence._make(row[1:]) for each in source_ids for row in db.execute(query, [each])}
 
 
 def read_placings(db: sqlite3.Connection) -> dict[int, Placing]:
@@ -75,11 +82,7 @@ def read_kinds(db: sqlite3.Connection) -> list[Kind]:
 
 
 def store_placings(db: sqlite3.Connection, placed: Iterable[tuple[int, Evidence, Placing]]) -> None:
-    """Only those that have changed are written."""
-    earlier = read_placings(db)
     for source_id, evidence, placing in placed:
-        if earlier.get(source_id) == placing:
-            continue
         row = source_id, evidence.stamp_ns, evidence.stamp_origin, placing.is_floating, placing.doubt
         db.execute("REPLACE INTO clocks VALUES (?, ?, ?, ?, ?)", row)
         if placing.utc_ns is None:
@@ -88,8 +91,10 @@ def store_placings(db: sqlite3.Connection, placed: Iterable[tuple[int, Evidence,
             db.execute("REPLACE INTO anchors VALUES (?, ?, ?)", (source_id, placing.utc_ns, placing.origin))
 
 
-def read_corrections(db: sqlite3.Connection) -> dict[str, Correction]:
-    return {path: Correction(*rest) for path, *rest in db.execute("SELECT * FROM clock_corrections")}
+def read_corrections(db: sqlite3.Connection, paths: Iterable[str] | None = None) -> dict[str, Correction]:
+    query = "SELECT * FROM clock_corrections"
+    some = (row for path in paths or () for row in db.execute(f"{query} WHERE path = ?", [path]))
+    return {path: Correction(*rest) for path, *rest in (db.execute(query) if paths is None else some)}
 
 
 def set_corrections(db: sqlite3.Connection, corrections: Mapping[str, Correction | None]) -> None:
@@ -126,11 +131,3 @@ def read_effort(db: sqlite3.Connection, only_live: bool = False) -> NDArray[np.i
 
 def path_of(db: sqlite3.Connection, source_id: int) -> str:
     return str(db.execute("SELECT path FROM sources WHERE id = ?", [int(source_id)]).fetchone()[0])
-
-
-def paths_stored_since(db: sqlite3.Connection, utc_ns: int) -> list[str]:
-    """Of the sources that runs begun since then have worked on."""
-    query = """
-        SELECT path FROM sources WHERE id IN (
-            SELECT source_id FROM segments JOIN runs ON runs.id = run_id WHERE started_utc_ns >= ?)"""
-    return [path for (path,) in db.execute(query, [utc_ns])]

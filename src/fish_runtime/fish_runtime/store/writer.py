@@ -15,6 +15,7 @@ from fish_core.errors import StoreError
 from fish_core.results import Passage, Refusal
 from fish_core.sources import Survey
 from fish_core.tracks import POINT, Track
+from fish_core.wording import and_more
 from fish_runtime.effort import Interval
 from fish_runtime.store.reader import PASSAGE_COLUMNS, Reader, StoredSegment, StoredSource
 from fish_runtime.store.schema import FILE_NAME, connect, explained
@@ -67,10 +68,10 @@ class Writer(Reader):
             [each.path for _, each in self.named_sources() if each.id not in given] if self._changed else []
         )
         if left:
-            others = f" and {len(left) - 1} more" * bool(left[1:])
             raise StoreError(
                 f"{self.folder}: holds results made with {self._changed}, so all must be done again, but "
-                f"{left[0]}{others} cannot be found in the inputs. Give all, or choose another --out folder."
+                f"{and_more(left[0], len(left))} cannot be found in the inputs. "
+                "Give all, or choose another --out folder."
             )
         with self.transaction():
             yield

@@ -42,7 +42,7 @@ def _count(shell: Shell) -> None:
         from fish_tracker.boxes.model import model_of
 
         model_of(counting)  # a bad one should stop us before anything is written
-    used = versions(version("fish_tracker"))
+    used = versions(version("fish_tracker"), "count")
     run = Run("count", counting.as_text(), used, settings.site, point_format(counting))
     with write_results(settings.out, run) as writer:
         shell.log.info(f"Results go in {writer.folder.resolve()}.")

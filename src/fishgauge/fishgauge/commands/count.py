@@ -49,7 +49,7 @@ def count(
         return
     chosen, how = gather(config, settings)
     tell = cache(terminal.warn)  # each line once
-    with terminal.resumable(), terminal.progress() as progress:
+    with terminal.resumable(recount), terminal.progress() as progress:
         from fishgauge.counting import count_into
         from fishgauge.rounds import Asked
 

@@ -51,7 +51,7 @@ def measure(
     """
     options = measure_options(config, parse_flags(flags, MEASURE_SETTINGS))
     tell = cache(terminal.warn)  # each line once
-    with terminal.resumable(), terminal.progress() as progress:
+    with terminal.resumable(recount), terminal.progress() as progress:
         from fishgauge.measuring import measure_into
         from fishgauge.rounds import Asked
 
