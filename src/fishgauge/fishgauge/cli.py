@@ -9,7 +9,22 @@ import typer
 
 import fishgauge
 from fishgauge import terminal
-from fishgauge.commands import calibrate, check_rig, count, export_rig, fit_mass, length, measure, train_shape
+from fishgauge.commands import (
+    calibrate,
+    check_rig,
+    compare,
+    count,
+    doctor,
+    export,
+    export_rig,
+    fit_mass,
+    length,
+    measure,
+    report,
+    review,
+    site,
+    train_shape,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -35,7 +50,9 @@ def _top(
     """Count fish at a ladder window, and size and weigh them in a pen, from video."""
 
 
-for command in (count, calibrate, check_rig, measure, length, train_shape, fit_mass, export_rig):
+_JOBS = (count, calibrate, check_rig, measure, length)
+_ANSWERS = (site, report, review, export, compare)
+for command in (*_JOBS, *_ANSWERS, train_shape, fit_mass, export_rig, doctor):
     app.add_typer(command.app)
 
 
