@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import time
@@ -286,3 +287,12 @@ def test_results_from_two_networks_are_told_until_they_are_recounted(parts, tmp_
 
     assert all("These results mix" in each for each in (mixed.notes[-1], mixed.report.read_text("utf-8")))
     assert "(models" not in " ".join(count([parts[0], tmp_path / "b.mp4"], tmp_path, recount=True).notes)
+
+
+def test_an_archive_that_was_moved_is_not_named_file_by_file(parts, tmp_path, monkeypatch):
+    monkeypatch.setattr("fish_runtime.intake.MOST_COPIES_NAMED", 1)
+    count(parts, tmp_path / "out")
+
+    moved = count(shutil.copytree(parts[0].parent, tmp_path / "moved"), tmp_path / "out")
+
+    assert (moved.counted_now, moved.upstream, "and 2 more: also seen" in moved.notes[1]) == (0, 2, True)

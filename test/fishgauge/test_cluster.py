@@ -74,10 +74,11 @@ def test_a_worker_without_the_footage_is_named(dask, tmp_path):
         assert writer.named_sources() == []
 
 
-def test_workers_of_another_version_are_refused_before_any_work(dask, monkeypatch):
-    monkeypatch.setattr(cluster, "__version__", "99")
+@pytest.mark.parametrize(("name", "value"), [("__version__", "99"), ("shipped_models", lambda job: "99")])
+def test_workers_of_another_version_are_refused_before_any_work(dask, monkeypatch, name, value):
+    monkeypatch.setattr(cluster, name, value)
 
-    with pytest.raises(cluster.ClusterError, match="and this is 99"), cluster.workers_at(dask[0], 1):
+    with pytest.raises(cluster.ClusterError, match=r"and this is .*99"), cluster.workers_at(dask[0], 1):
         pass
 
 

@@ -44,7 +44,7 @@ def test_bad_files_get_a_line_each_on_every_run_and_the_rest_is_saved(command, c
     for _ in range(2):
         done = command("count", ".", "gone.mp4", "--upstream", "left", "--out", "out", cwd=tmp_path)
 
-        named = [line.split(": ")[1] for line in done.stderr.splitlines() if not line.startswith("Counting")]
+        named = [line.split(": ")[1] for line in done.stderr.splitlines() if line.startswith("Problem")]
         assert sorted(named) == ["[red]text.avi", "cut.mkv", "empty.mp4", "gone.mp4"]
         assert done.returncode == 1
         assert [row["source"] for row in passages(tmp_path / "out")] == ["cut.mkv"] * 2 + ["good.mkv"] * 3

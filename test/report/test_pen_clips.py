@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from fish_camera.stereo import open_stereo
-from fish_camera.stereo.archives import Take, pairing_of
+from fish_camera.stereo.archives import pairing_of
+from fish_camera.stereo.takes import Take
 from fish_camera.stereo_settings import StereoSettings
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S, Frame

@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING
 from fish_core.errors import SourceError
 from fish_core.frames import NS_PER_S
 from fish_core.sources import Source, Survey
+from fish_core.wording import and_more
 from fish_runtime.reused_names import last_at, next_use, path_on_disk
 from fish_runtime.store.reader import Reader, StoredSource
 from fish_runtime.store.writer import storable
 
 if TYPE_CHECKING:
     from fish_runtime.clocks import Clock
+
+MOST_COPIES_NAMED = 10
 
 # From a file's stored path and stamp: its fingerprint and survey, if it is known and has not changed.
 Known = Callable[[str, str], tuple[str, Survey] | None]
@@ -114,6 +117,7 @@ def take_in(
 ) -> Intake:
     """Other footage under a stored name is refused, unless it `is_watched`: recorders reuse names."""
     intake, first_with = Intake(), dict[str, str]()
+    copies: list[tuple[Path, str]] = []
     for recording in looked_at:
         try:
             if isinstance(recording, SourceError):
@@ -126,7 +130,12 @@ def take_in(
             first_with[recording.fingerprint] = recording.first_path
             intake.recordings.append(recording)
         if path_on_disk(first := first_with[recording.fingerprint]) != recording.stored_path:
-            intake.notes.append(f"{recording.source.path}: the same as {first}, so it is not counted twice.")
+            copies.append((recording.source.path, first))
+    # An archive that has been moved is all copies.
+    for path, first in copies[:MOST_COPIES_NAMED]:
+        intake.notes.append(f"{path}: the same as {first}, so it is not counted twice.")
+    if rest := copies[MOST_COPIES_NAMED:]:
+        intake.notes.append(f"{and_more(rest[0][0], len(rest))}: also seen before, and not counted twice.")
     return intake
 
 

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from fish_core.errors import FishgaugeError, SourceError
 from fish_runtime.threads import hold_to_one_thread
+from fish_runtime.versions import shipped_models
 from fish_runtime.workers import Outcome, Task, Workers
 from fishgauge import __version__
 
@@ -60,7 +61,7 @@ class Cluster(Workers):
 
     def __init__(self, client: Any, address: str) -> None:
         super().__init__(max(FEWEST_SLOTS, 2 * sum(client.nthreads().values())))
-        self._client, self._address, self._entry = client, address, _entry(__version__)
+        self._client, self._address, self._entry = client, address, _entry(edition())
         for refusal in client.run(self._entry, None, on_error="ignore").values():
             _accepted(refusal)
 
@@ -111,7 +112,11 @@ class _AbsolutePaths(pickle.Pickler):
         return (Path, (str(value.absolute()),)) if isinstance(value, Path) else NotImplemented
 
 
-def _entry(version: str) -> Callable[[bytes | None], bytes | str]:
+def edition() -> str:
+    return f"fishgauge {__version__} (models {shipped_models('count')} and {shipped_models('measure')})"
+
+
+def _entry(ours: str) -> Callable[[bytes | None], bytes | str]:
     """It travels by value, so the scheduler needs no fishgauge, and a worker with none or another says so."""
 
     def fishgauge_task(packed: bytes | None) -> bytes | str:
@@ -120,11 +125,11 @@ def _entry(version: str) -> Callable[[bytes | None], bytes | str]:
 
         worker = f"The worker on {socket.gethostname()}"
         try:
-            theirs = "fishgauge " + importlib.import_module("fishgauge").__version__
+            theirs = importlib.import_module("fishgauge.cluster").edition()
         except ImportError:
-            theirs = "no fishgauge"
-        if theirs != f"fishgauge {version}":
-            return f"{worker} has {theirs}, and this is {version}. Install the same on every worker."
+            theirs = "no fishgauge, or an older one"
+        if theirs != ours:
+            return f"{worker} has {theirs}, and this is {ours}. Install the same on every worker."
         if packed is None:
             return b""
         answer: bytes | str = importlib.import_module("fishgauge.cluster").work_here(packed, worker)

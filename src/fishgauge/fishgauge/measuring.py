@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fish_camera.settling import SettlingVideos
-from fish_camera.stereo.archives import Take, Takes, find_takes
+from fish_camera.stereo.takes import Take, Takes, find_takes
 from fish_core.errors import SettingsError, SourceError
 from fish_pdm.clicked import read_starts
 from fish_runtime.batch import Progress

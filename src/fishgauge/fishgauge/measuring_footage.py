@@ -10,7 +10,8 @@ from typing import Protocol
 from fish_calibration.rig import Rig
 from fish_camera.pairing import PairingReport
 from fish_camera.stereo import Recordings, StereoEvent, StereoSource, open_stereo
-from fish_camera.stereo.archives import Take, pairing_of
+from fish_camera.stereo.archives import pairing_of
+from fish_camera.stereo.takes import Take
 from fish_camera.stereo_settings import StereoSettings
 from fish_core.frames import NS_PER_S
 from fish_core.pairs import Pair

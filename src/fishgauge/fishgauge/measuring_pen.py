@@ -10,7 +10,7 @@ from fish_calibration.reading import open_calibration
 from fish_calibration.rig import Rig
 from fish_calibration.rig_file import rig_text
 from fish_camera.stereo import StereoSource, open_stereo
-from fish_camera.stereo.archives import Take
+from fish_camera.stereo.takes import Take
 from fish_core.errors import FishgaugeError, SourceError
 from fish_core.fingerprints import digest
 from fish_pdm.clicked import Starts

@@ -39,7 +39,7 @@ class Twins:
                 self._meet(recording)
         intake.recordings = [each for each in intake.recordings if each not in left_out]
         if left_out:
-            intake.notes.append(f"{_named(left_out)} in another format, so left out and not counted twice.")
+            intake.notes.append(f"{_named(left_out)} in another format, so left out. Rename any that is not.")
         if suspects:
             intake.notes.append(
                 f"{_named(suspects)}, at least at its start. Both are counted, so fish may count twice. "
