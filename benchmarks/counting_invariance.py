@@ -1,16 +1,17 @@
-"""The default method on footage that is mirrored, halved or doubled, and with another seed or direction.
+"""The default method on footage that is changed in ways that should not matter, and with other seeds.
 
 python benchmarks/counting_invariance.py [--keep FOLDER]
 """
 
 import argparse
+import csv
 import tempfile
 from itertools import islice
 from pathlib import Path
 
 import av
 
-from ladder_sets import OPPOSITE, UPSTREAM, accuracy, count, folder_of, print_table
+from ladder_sets import OPPOSITE, UPSTREAM, accuracy, count, folder_of, print_table, rows
 
 FILTERS = {
     "mirrored": ("hflip", None),
@@ -56,6 +57,13 @@ def footage_for(name: str, change: str, keep: Path) -> Path:
     return folder
 
 
+def renumber(passages: Path) -> None:
+    """Give the frames of a half-rate clip the numbers that they have in the original, as the truth does."""
+    found = [[row["source"], 2 * int(row["frame"]), row["direction"]] for row in rows(passages)]
+    with passages.open("w", newline="") as file:
+        csv.writer(file).writerows([["source", "frame", "direction"], *found])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="keep the converted clips here, for the next run")
@@ -72,6 +80,8 @@ def main() -> None:
                     Path(scratch, change, name),
                     *["--seed", change[-1]] * change.startswith("seed"),
                 )
+                if change == "half rate":
+                    renumber(Path(scratch, change, name, "passages.csv"))
             table[change] = accuracy(Path(scratch, change), *["--swapped"] * (change == "upstream swapped"))
     print_table(
         [["", *table["as filmed"]], *([change, *figures.values()] for change, figures in table.items())]

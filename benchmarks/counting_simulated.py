@@ -1,6 +1,6 @@
 """The default method on the simulator's random scenes: counts, and the error of each passage's length.
 
-python benchmarks/counting_simulated.py [--seeds 3]
+python benchmarks/counting_simulated.py [--seeds 3] [--scenes eels ...]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 from fish_sim import PRESETS, TruePassage, random_ladder, write_truth, write_video
 from ladder_sets import count, print_table, rows, score
 
-FIRST_SEED = 100  # no default was chosen on these
+FIRST_SEED = 200  # no default was chosen on these
 SHAPES = (((640, 400), 25), ((480, 360), 10), ((320, 240), 15))
 DURATION_S = 60
 
@@ -36,19 +36,24 @@ def figures(preset: str, seeds: int, folder: Path) -> list[str]:
     count(folder / "clips", "left", folder / "out")
     found = folder / "out" / "passages.csv"
     if not any(truth.values()):
-        return [preset, "0", str(len(rows(found))), "", "", ""]
+        return [preset, "0", str(len(rows(found))), "", "", "", ""]
     scored, errors = score(folder, found), length_errors(truth, found)
     lengths = f"{statistics.median(errors):+.1%}", f"{statistics.median(map(abs, errors)):.1%}"
-    return [preset, str(scored.passages), str(scored.errors), f"{scored.f1:.3f}", *lengths]
+    up = sum(each.direction == "upstream" for clip in truth.values() for each in clip) / scored.passages
+    recall = up * (scored.recall_up or 0) + (1 - up) * (scored.recall_down or 0)
+    return [preset, str(scored.passages), str(scored.errors), f"{recall:.0%}", f"{scored.f1:.3f}", *lengths]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--scenes", nargs="+", choices=PRESETS, default=list(PRESETS))
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        lines = [figures(preset, args.seeds, Path(scratch, preset)) for preset in PRESETS]
-    print_table([["scene", "passages", "errors", "F1", "length: median bias", "median error"], *lines])
+        lines = [figures(preset, args.seeds, Path(scratch, preset)) for preset in args.scenes]
+    print_table(
+        [["scene", "passages", "errors", "counted", "F1", "length: median bias", "median error"], *lines]
+    )
 
 
 if __name__ == "__main__":

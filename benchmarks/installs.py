@@ -41,7 +41,9 @@ def try_install(python: str, package: str) -> str:
         for command in AFTER_THE_DEMO:
             run("env/bin/fishgauge", *command.split(), cwd=folder)
         run("env/bin/python", "-c", OPENS_REVIEW, cwd=folder)
-    return "\n".join(line for line in said.splitlines() if line.startswith(("upstream", "downstream", "length")))
+    return "\n".join(
+        line for line in said.splitlines() if line.startswith(("upstream", "downstream", "length"))
+    )
 
 
 def main() -> None:

@@ -1,13 +1,13 @@
 """Fits the weights of a passage's confidence on simulated scenes, for fish_tracker/confidence.py.
 
-python training/ladder/confidence.py [--seeds 12]
+python training/ladder/confidence.py [--check]
 """
 
 import argparse
 import json
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
@@ -24,8 +24,8 @@ FIRST_SEED = 1000
 RIDGE = 1.5
 
 
-def crossings(preset: str, seed: int) -> list[tuple[dict[str, float], bool]]:
-    """The signs of each track that crossed, and whether a true passage is its own."""
+def crossings(preset: str, seed: int) -> list[tuple[dict[str, float], float | None, bool]]:
+    """The signs and confidence of each track that crossed, and whether a true passage is its own."""
     ladder = random_ladder(preset, seed, 45, size=(288, 192), fps=(6, 10, 15)[seed % 3])
     if seed % 2:  # easy scenes make too few mistakes to learn from
         scenery = ladder.scenery
@@ -54,7 +54,10 @@ def crossings(preset: str, seed: int) -> list[tuple[dict[str, float], bool]]:
         for row, column in zip(*linear_sum_assignment(-np.sqrt(together)), strict=True)
         if together[row, column]
     }
-    return [(signs_of(track, ladder.window), row in right) for row, (track, _) in enumerate(found)]
+    return [
+        (signs_of(track, ladder.window), crossing.confidence, row in right)
+        for row, (track, crossing) in enumerate(found)
+    ]
 
 
 def fitted(signs: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -69,18 +72,30 @@ def fitted(signs: np.ndarray, right: np.ndarray) -> np.ndarray:
     return minimize(cost, np.zeros(signs.shape[1]), jac=True, bounds=bounds).x
 
 
+def print_check(confidence: np.ndarray, right: np.ndarray) -> None:
+    print("| confidence | crossings | mean confidence | right |\n|---|---|---|---|")
+    for low, high in pairwise((0, 0.5, 0.8, 0.95, 0.99, 1)):
+        if (chosen := (confidence >= low) & (confidence < high)).any():
+            print(
+                f"| {low} to {high} | {chosen.sum()} | {confidence[chosen].mean():.1%} | {right[chosen].mean():.1%} |"
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=12)
-    presets, seeds = zip(
-        *product(PRESETS, range(FIRST_SEED, FIRST_SEED + parser.parse_args().seeds)), strict=True
-    )
+    parser.add_argument("--check", action="store_true", help="try the shipped weights on other scenes")
+    args = parser.parse_args()
+    first = FIRST_SEED * (1 + args.check)
+    presets, seeds = zip(*product(PRESETS, range(first, first + args.seeds)), strict=True)
     with ProcessPoolExecutor() as pool:
-        signs, right = zip(
-            *(each for scene in pool.map(crossings, presets, seeds) for each in scene), strict=True
-        )
-    weights = fitted(np.array([list(each.values()) for each in signs]), np.array(right))
+        found = [each for scene in pool.map(crossings, presets, seeds) for each in scene]
+    signs, confidence, right = zip(*found, strict=True)
     print(f"{len(right)} crossings, {len(right) - sum(right)} false")
+    if args.check:
+        print_check(np.array(confidence), np.array(right))
+        return
+    weights = fitted(np.array([list(each.values()) for each in signs]), np.array(right))
     print(json.dumps(dict(zip(signs[0], weights.round(2).tolist(), strict=True)), indent=4))
 
 
