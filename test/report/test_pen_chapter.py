@@ -137,7 +137,7 @@ def test_a_pen_with_next_to_nothing_says_so(tmp_path, fish, mean, start):
     assert page.figures["Mean live weight"].value == mean
     assert page.figures["Days to 5,000 g"].value == "no forecast"
     assert page.chapter.cautions
-    assert len(Read(farm_chapter([tmp_path, tmp_path], SummarySettings())).tables["farm"]) == 2
+    assert len(Read(farm_chapter([tmp_path, tmp_path])).tables["farm"]) == 2
 
 
 @pytest.mark.parametrize("sampling", ["high", None])
@@ -174,10 +174,10 @@ def test_the_farm_keeps_pens_apart_and_names_those_left_out_of_its_total(month, 
         describe(tmp_path / name, [(0, 100)])
     folders = [month, tmp_path / "fresh", tmp_path / "stale"]
 
-    farm = Read(farm_chapter(folders, SummarySettings()))
+    farm = Read(farm_chapter(folders))
 
     assert [row["mean_mass_g"] for row in farm.tables["farm"]] == [3268.1, 1000, 5000]
     assert farm.figures["Biomass of 2 of the 3 pens"].value == "3,041 kg"
     assert "leaves out Pen 3" in farm.cautions
     with pytest.raises(SettingsError, match="one pen's count"):
-        farm_chapter(folders, SummarySettings(stock=100))
+        farm_chapter(folders, stock=100)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fish_core.arrays import Array
 from fish_core.frames import NS_PER_S
+from fish_report.kept_settings import keep_settings
 from fish_report.pen_mean import UNKNOWN_CALIBRATION_ERROR, weigh, weights_of
 from fish_report.pen_record import FEW_FISH, Part, PenRecord
 from fish_report.settings import SummarySettings
@@ -100,6 +101,7 @@ def write_summary(writer: PenWriter, settings: SummarySettings) -> PenSummary:
     summary = pen_summary(writer, settings)
     with output(writer, SUMMARY_NAME) as draft:
         draft.write_text(json.dumps(asdict(summary), indent=2, allow_nan=False) + "\n", "utf-8")
+    keep_settings(connection_of(writer), writer.folder, settings)
     return summary
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from fish_core.errors import SettingsError, StoreError
 from fish_core.settings import choose, reject_unknown
+from fish_report.kept_settings import kept_settings
 from fish_report.pen.comparison import (
     MOST_FACTOR,
     Comparison,
@@ -21,7 +22,6 @@ from fish_report.pen.comparison import (
 )
 from fish_report.pen.standing import Amount, Standing
 from fish_report.pen_mean import around
-from fish_report.settings import SummarySettings
 from fish_runtime.store.correction_store import (
     StoredCorrection,
     Weighed,
@@ -72,7 +72,8 @@ def compare(folder: AnyPath, **settings: Any) -> Compared:
         if read_site(db).job != "measure":
             raise StoreError(f"{path}: holds no pen's weights. Give the --out folder of fishgauge measure.")
         if has_weighing:
-            standing = Standing(db, path, SummarySettings())
+            kept = kept_settings(db, path, gutted_share=settings.get("gutted_share"))
+            chosen, standing = replace(chosen, gutted_share=kept.gutted_share), Standing(db, path, kept)
             weighed, notes = _weighed(chosen, standing)
             comparison = standing.compared_with(weighed)
             result = _result(comparison, notes)

@@ -1,5 +1,6 @@
 """Wires results folders to the report's chapters."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fish_core.errors import SettingsError
 from fish_core.settings import choose, declarations, reject_unknown
+from fish_report.kept_settings import keep_settings, kept_settings
 from fish_report.page import Chapter
 from fish_report.page.files import save
 from fish_report.settings import SummarySettings
@@ -26,7 +28,8 @@ def report(folders: Inputs, *, out: AnyPath | None = None, **settings: Any) -> P
     """Write one page on these results folders, with a CSV of each table beside it, and return its path.
 
     `out` is the page, or a folder for it. By default that is the results folder or, if there are several,
-    the current one. `settings` are those of a pen's summary. Mistakes raise `FishgaugeError`.
+    the current one. `settings` are those of a pen's summary, by default its last.
+    Mistakes raise `FishgaugeError`.
     """
     reject_unknown(settings, declarations(SummarySettings))
     given = [folders] if isinstance(folders, str | PathLike) else list(folders)
@@ -39,15 +42,16 @@ def report(folders: Inputs, *, out: AnyPath | None = None, **settings: Any) -> P
         if path.suffix.lower() in (".pdf", ".csv", ".xlsx", ".docx") or path.is_file():
             raise SettingsError(f"{path}: a report is a web page. Give --out as a folder, or as NAME.html.")
         path /= REPORT_NAME
-    return _write(distinct, path, choose(SummarySettings, settings))
+    choose(SummarySettings, settings)  # a bad one is refused for a ladder too
+    return _write(distinct, path, settings)
 
 
 def write_report(folder: Path, settings: SummarySettings | None = None) -> Path:
-    """Raises StoreError, having changed nothing, if a user's own file is in the way."""
-    return _write([folder], folder / REPORT_NAME, settings or SummarySettings())
+    """By default with a pen's last settings. Raises StoreError if a user's own file is in the way."""
+    return _write([folder], folder / REPORT_NAME, vars(settings) if settings else {})
 
 
-def _write(folders: list[Path], path: Path, settings: SummarySettings) -> Path:
+def _write(folders: list[Path], path: Path, given: Mapping[str, Any]) -> Path:
     chapters: list[Chapter] = []
     ladders: list[Overview] = []
     pens: list[Path] = []
@@ -56,7 +60,10 @@ def _write(folders: list[Path], path: Path, settings: SummarySettings) -> Path:
             if read_site(db).job == "measure":
                 from fish_report.pen import pen_chapter
 
+                settings = kept_settings(db, folder, **given)
                 chapters.append(pen_chapter(db, folder, settings))
+                if given and path.resolve() == (folder / REPORT_NAME).resolve():
+                    keep_settings(db, folder, settings)
                 pens.append(folder)
             else:
                 from fish_report.ladder.chapter import ladder_chapter
@@ -67,7 +74,7 @@ def _write(folders: list[Path], path: Path, settings: SummarySettings) -> Path:
     if pens[1:]:
         from fish_report.pen import farm_chapter
 
-        chapters.insert(0, farm_chapter(pens, settings))
+        chapters.insert(0, farm_chapter(pens, **given))
     if ladders[1:]:
         from fish_report.ladder.chapter import side_by_side
 

@@ -1,18 +1,18 @@
 """One table for several pens. Each keeps its own day and its own mean."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fish_core.errors import SettingsError
+from fish_report.kept_settings import kept_settings
 from fish_report.page import Chapter, Figure, Section, Table
 from fish_report.pen import words
 from fish_report.pen.by_day import amount_columns
 from fish_report.pen.headline import later_stock
 from fish_report.pen.standing import Amount, Standing
-from fish_report.settings import SummarySettings
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.schema import FILE_NAME, explained
 
@@ -28,12 +28,13 @@ class _Pen(NamedTuple):
     cautions: list[str]
 
 
-def farm_chapter(folders: Sequence[Path], settings: SummarySettings) -> Chapter:
-    if settings.stock and folders[1:]:
+def farm_chapter(folders: Sequence[Path], **given: Any) -> Chapter:
+    """`given` takes the place of each pen's own settings."""
+    if given.get("stock") and folders[1:]:
         raise SettingsError(
             "stock is one pen's count, and this report has several. Give each its own with fishgauge site."
         )
-    pens = [_read(folder, settings) for folder in folders]
+    pens = [_read(folder, given) for folder in folders]
     times = Counter(pen.name for pen in pens)
     pens = [
         pen._replace(name=f"{pen.name} ({folder})") if times[pen.name] > 1 else pen
@@ -66,9 +67,9 @@ def farm_chapter(folders: Sequence[Path], settings: SummarySettings) -> Chapter:
     return Chapter("The farm", f"{len(pens)} pens, side by side", cautions, sections)
 
 
-def _read(folder: Path, settings: SummarySettings) -> _Pen:
+def _read(folder: Path, given: Mapping[str, Any]) -> _Pen:
     with snapshot(folder) as db, explained(folder / FILE_NAME):
-        standing = Standing(db, folder, settings)
+        standing = Standing(db, folder, kept_settings(db, folder, **given))
         lead = standing.lead
         plain, corrected = standing.mean_g(lead), standing.corrected_mean_g(lead)
         rows = [_row(standing, plain, corrected=False)]
