@@ -143,3 +143,16 @@ def test_a_correction_whose_day_has_no_estimate_any_more_is_not_applied(tmp_path
     page = read(tmp_path)
     assert "Correction" not in page.figures
     assert '"June" is not applied' in page.cautions
+
+
+@pytest.mark.parametrize("days", [(20,), (0, 1, 20)])
+def test_the_day_that_was_weighed_is_corrected_as_well_as_the_scales_allow(tmp_path, days):
+    for day in days:
+        add_day(tmp_path, day, 4)
+    harvest = {"fish": 50_000, "mean_g": 4100, "weighed": "live"}
+    fishgauge.compare(tmp_path, date="2026-06-21", **harvest, save="June", why="harvest")
+
+    latest = read(tmp_path).tables["days"][0]
+
+    assert latest["high_g"] > 4300
+    assert 4000 < latest["corrected_low_g"] < 4100 < latest["corrected_high_g"] < 4200

@@ -12,7 +12,7 @@ from fish_report.pen.trend import Reading
 from fish_report.pen_record import PenRecord
 from fish_runtime.store.reader import snapshot
 from growing_pen import add_day
-from pen_growth import CASES, FIGURES, coverage
+from pen_trials import CASES, FIGURES, coverage
 
 ZERO = date(2026, 6, 1).toordinal()
 

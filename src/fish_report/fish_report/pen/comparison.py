@@ -1,7 +1,7 @@
 """Sets the farm's own weighing beside the estimate for that day, and makes a correction of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -26,6 +26,13 @@ class ComparisonError(FishgaugeError):
     """There is no estimate to compare a weighing with."""
 
 
+class Pull(NamedTuple):
+    """One day's part in an estimate."""
+
+    weight: float = 0.0  # the share of its error that passes into the estimate
+    of_variance: float = 0.0  # the share of the estimate's own variance that is due to it
+
+
 class Estimated(NamedTuple):
     """The uncorrected mean on a day."""
 
@@ -33,6 +40,7 @@ class Estimated(NamedTuple):
     own_reach: float  # of the errors that another day would not share
     like: Reading  # the day whose calibration, depth and shared errors it has
     basis: str
+    pulls: Mapping[date, Pull]
     scatter: float = 1.0  # these three are as a trend's
     freedom: float = DAY_ERROR_FREEDOM
     depth_error: float = DEPTH_ERROR
@@ -73,11 +81,12 @@ class Comparison(NamedTuple):
         )
 
     def interval_on(self, reading: Reading) -> tuple[float, float]:
-        """Of that day's corrected mean."""
-        own = math.sqrt(max(self.estimated.scatter, 1))
+        """Of that day's corrected mean. What its error did to the estimate, the factor undoes."""
+        pull = self.estimated.pulls.get(reading.date, Pull())
+        own = math.sqrt(max(self.estimated.scatter, 1)) * abs(1 - pull.weight)
         return around(
             self.factor * reading.mass,
-            self.reach_on(reading),
+            math.sqrt(self.reach_on(reading) ** 2 - pull.of_variance * self.estimated.own_reach**2),
             own * reach_of(reading.sampling, reading.freedom),
             own * reach_of(math.hypot(reading.time_offset, DAY_ERROR), self.estimated.freedom),
         )
@@ -132,11 +141,16 @@ def estimate_on(day: date, readings: Sequence[Reading], temperatures: Temperatur
         mass = trend.mass_at(place)
         gain_reach = reach_of(SIZE_ERROR * math.log(mass / trend.mass_at(trend.origin)))
         basis = f"the trend of {len(growth.readings)} days, {growth.readings[0].date} to {before[-1].date}"
+        pulls = {
+            each.date: Pull(weight, weight**2 * trend.scatter * each.variance / trend.error_at(place) ** 2)
+            for each, weight in zip(growth.readings, trend.pulls_at(place).tolist(), strict=True)
+        }
         return Estimated(
             mass,
             math.hypot(trend.reach_at(place), gain_reach),
             trend.latest,
             basis,
+            pulls,
             trend.scatter,
             trend.freedom,
             trend.depth_error,
@@ -153,9 +167,10 @@ def estimate_on(day: date, readings: Sequence[Reading], temperatures: Temperatur
             f"There is no estimate for {day}: the nearest day with {FEWEST_FISH} weighed fish is "
             f"{nearest.date}. Check the date, or measure footage from nearer to it."
         )
-    unseen = math.hypot(DAY_ERROR, UNSEEN_GROWTH * (nearest.date - day).days)
-    reach = math.hypot(reach_of(nearest.sampling, nearest.freedom), reach_of(unseen))
-    return Estimated(nearest.mass, reach, nearest, f"the {nearest.fish:,} fish of {nearest.date}")
+    own = math.hypot(reach_of(nearest.sampling, nearest.freedom), reach_of(DAY_ERROR))
+    reach = math.hypot(own, reach_of(UNSEEN_GROWTH * (nearest.date - day).days))
+    basis = f"the {nearest.fish:,} fish of {nearest.date}"
+    return Estimated(nearest.mass, reach, nearest, basis, {nearest.date: Pull(1, (own / reach) ** 2)})
 
 
 def _as_live(weighed: Weighed, gutted_share: float | None) -> Weighed:

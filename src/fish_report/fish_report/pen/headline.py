@@ -120,7 +120,7 @@ def _basis(standing: Standing) -> str:
     trend = standing.estimate_on(lead.date)
     value, interval = words.weight(Amount.grams(trend.mass, trend.reach))
     return (
-        f"{said} The trend since {words.day_name(growth.readings[0].date)}, which is steadier than one day, "
+        f"{said} The trend of the days since {words.day_name(growth.readings[0].date)} "
         f"gives {value}{' uncorrected' * bool(standing.correction)} ({interval})."
     )
 

@@ -69,6 +69,7 @@ class Trend:
     scatter: float  # the days' variance about the line, as a multiple of what was expected
     depth_error: float  # for each metre, now that the days have shown what they can of it
     latest: Reading
+    pulls: Array  # (2, days): how the level and the slope follow a relative error in each day
 
     def mass_at(self, place: float) -> float:
         value = self.level + self.slope * (place - self.origin)
@@ -76,9 +77,21 @@ class Trend:
 
     def reach_at(self, place: float) -> float:
         """Relative, in weight."""
-        along = np.array([1, place - self.origin])
+        return reach_of(self.error_at(place), self.freedom)
+
+    def error_at(self, place: float) -> float:
+        along = self._along(place)
+        return math.sqrt(along @ self.covariance @ along)
+
+    def pulls_at(self, place: float) -> Array:
+        """The share of each day's error that passes into the weight there."""
+        return self._along(place) @ self.pulls
+
+    def _along(self, place: float) -> Array:
+        """From the level and the slope to a relative change in weight."""
         per_share = self.power * self.mass_at(place) ** self.power if self.power else 1
-        return reach_of(math.sqrt(along @ self.covariance @ along), self.freedom) / float(per_share)
+        along: Array = np.array([1, place - self.origin]) / float(per_share)
+        return along
 
     def slope_reach(self, relative_error: float = 0.0) -> float:
         own = reach_of(math.sqrt(self.covariance[1, 1]), self.freedom)
@@ -107,11 +120,12 @@ def fit_trend(readings: Sequence[Reading], places: Array, power: float) -> Trend
         precision = np.linalg.inv((scatter * own + shared @ shared.T) * np.outer(per_share, per_share))
         covariance = np.linalg.inv(design.T @ precision @ design)
         solver = covariance @ design.T @ precision
-        return solver @ values, covariance, precision - precision @ design @ solver
+        return solver, covariance, precision - precision @ design @ solver
 
     freedom = DAY_ERROR_FREEDOM + len(masses) - 2
     scatter = float(DAY_ERROR_FREEDOM + values @ solve(1)[2] @ values) / freedom
-    (level, slope), covariance, to_misses = solve(scatter)
+    solver, covariance, to_misses = solve(scatter)
+    level, slope = solver @ values
     by_depth = shared[:, -1] * per_share
     seen, unseen = by_depth @ to_misses @ values, max(1 - by_depth @ to_misses @ by_depth, 0)
     depth_error = DEPTH_ERROR * math.sqrt(seen**2 + unseen)
@@ -125,4 +139,5 @@ def fit_trend(readings: Sequence[Reading], places: Array, power: float) -> Trend
         scatter,
         depth_error,
         latest,
+        solver * per_share,
     )
