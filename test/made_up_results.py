@@ -4,6 +4,7 @@ Each call adds one recording and returns its id. Another call with the same name
 after it has grown: it keeps its opening, and gets a new fingerprint.
 """
 
+import json
 import math
 from contextlib import closing
 from dataclasses import replace
@@ -19,7 +20,7 @@ from fish_core.frames import NS_PER_S
 from fish_core.results import Passage, Refusal
 from fish_core.sized import Dimensions, Estimate, Glimpse, Posture, RefusedFish, SizedFish
 from fish_core.sources import Survey
-from fish_core.tracks import POINT, Track
+from fish_core.tracks import LABELLED_POINT, POINT, Track
 from fish_runtime.effort import Interval
 from fish_runtime.pen.trails import OUTLINE, TRAIL, Followed
 from fish_runtime.store.archive_writer import write_archive
@@ -125,6 +126,16 @@ def add_fish_across_files(folder, outcome="passage"):
     with write_archive(folder, Run("count", {}, VERSIONS)) as writer, writer.transaction():
         writer.add_join((first, 1), (second, 1), ns(10))
     return first, second
+
+
+def label_tracks(folder, labels):
+    """As if the folder's one recording had been counted from boxes, with a label for each track."""
+    with closing(connect(folder, create=True)) as db:
+        db.execute("UPDATE runs SET point_format = ?", [json.dumps(LABELLED_POINT.descr)])
+        for track_id, label in enumerate(labels, 1):
+            (blob,) = db.execute("SELECT points FROM tracks WHERE track_id = ?", [track_id]).fetchone()
+            points = np.array([(*each, label, 0.9) for each in np.frombuffer(blob, POINT)], LABELLED_POINT)
+            db.execute("UPDATE tracks SET points = ? WHERE track_id = ?", (points.tobytes(), track_id))
 
 
 def repeat_source(folder, source_id, copies, step_s):

@@ -13,7 +13,7 @@ from fish_runtime.store.schema import connect
 from fish_runtime.store.site_store import replace_table, set_facts
 from fish_runtime.store.writer import Run, write_results
 from fishgauge.reporting import write_report
-from made_up_results import PenFish, Swim, add_ladder, add_pen, ns
+from made_up_results import PenFish, Swim, add_ladder, add_pen, label_tracks, ns
 
 HOUR, DAY = 3600, 86_400
 JUNE = "2026-06-01T00:00:00+00:00"
@@ -54,7 +54,7 @@ def test_murk_and_downtime_are_missing_and_a_quiet_hour_is_zero(tmp_path):
         ("0", "60", "0", "", ""),
         ("0", "0", "60", "", ""),
         ("60", "0", "0", "0", "0"),
-        ("30", "0", "0", "1", "1"),
+        ("30", "0", "30", "1", "1"),
     ]
 
 
@@ -164,6 +164,60 @@ def test_speeds_dwell_times_and_turn_backs(tmp_path):
         ("time in view (s)", "4"),
     ]
     assert table(tmp_path, "turn-backs", "tracks") == [("1",), ("2",), ("0",)]
+
+
+def test_turn_backs_are_given_by_length_class_and_a_detectors_species(tmp_path):
+    turning = [Swim(t, outcome="no_passage", length_px=px) for t, px in ((50, 80), (60, 80), (70, 160))]
+    add_ladder(tmp_path, [Swim(10), *turning], metres_per_px=0.005)
+    describe(tmp_path, length_classes_mm=[500])
+    label_tracks(tmp_path, ["", "eel", "trout", "trout"])
+
+    write_report(tmp_path)
+
+    assert table(tmp_path, "turn-backs-by-group", "fish", "tracks")[::3] == [
+        ("eel", "1"),
+        ("trout", "2"),
+        ("Under 500 mm", "2"),
+        ("500 mm and over", "1"),
+    ]
+
+
+def test_a_day_on_which_the_footage_begins_is_not_shown_as_whole(tmp_path):
+    add_ladder(tmp_path, hourly([0, 5]), duration_s=26 * HOUR, start="2026-06-01T22:00:00+00:00")
+    describe(tmp_path, recording="continuous")
+
+    write_report(tmp_path)
+
+    assert table(tmp_path, "daily", "not_recorded_min", "basis") == [
+        ("1320", "part day"),
+        ("0", "all watched"),
+    ]
+
+
+def test_a_day_whose_nights_are_never_watched_is_not_shown_as_whole(tmp_path):
+    nights = [(day * DAY + 12 * HOUR, (day + 1) * DAY) for day in range(2)]
+    add_ladder(tmp_path, hourly([1, 25, 49]), duration_s=2.5 * DAY, start=JUNE, gaps=nights)
+    describe(tmp_path, recording="continuous")
+
+    assert "They leave out the times that the cautions name" in text_of(tmp_path)
+    assert table(tmp_path, "daily", "basis") == [("part day",)] * 3
+
+
+def test_footage_within_a_listed_outage_is_pointed_out(tmp_path):
+    add_ladder(tmp_path, duration_s=2 * HOUR, start=JUNE)
+    describe(tmp_path, {"outages": [(datetime(2026, 6, 1, 1, 30), datetime(2026, 6, 2))]})
+
+    assert "30 min of footage falls in the listed outages" in text_of(tmp_path)
+
+
+def test_a_command_in_a_caution_is_set_as_code(tmp_path):
+    add_ladder(tmp_path, name="<i>`.mp4")
+    fishgauge.describe_site(tmp_path, time_zone="UTC")
+
+    page = write_report(tmp_path).read_text("utf-8")
+
+    assert "<code>fishgauge site DIR</code>" in page
+    assert "<i>`" not in page
 
 
 def test_a_fish_followed_through_two_files_is_one_path_and_no_turn_back(tmp_path):

@@ -156,7 +156,8 @@ def test_a_stretch_is_counted_only_once_watched_and_its_total_is_in_the_report(p
         person.presses("Enter")
         person.sees("#notice tr", "upstream2417417 to 417")
     person.page.goto((ladder / "report.html").as_uri())
-    assert next(value for label, value in headline(person.page).items() if "sampled" in label) == "417"
+    person.sees(".opening p", "finds 417 upstream and 1 downstream in footage where the counter had 2 and 1")
+    person.sees(".figures div", "Upstream, sampled417")
 
 
 def test_a_pens_fish_are_rejected_measured_and_landmarked(person, tmp_path):

@@ -37,10 +37,9 @@ def agreement_section(season: Season) -> Section | None:
         if not pair.left_out_because:
             compared[pair.species, pair.direction].append(pair)
     items: list[Item] = []
-    if left_out := sum(bool(pair.left_out_because) for pair in pairs):
-        items.append(
-            f"{left_out:,} of the {len(pairs):,} hand counts cannot be compared. Their table says why."
-        )
+    if left_out := len({pair[:3] for pair in pairs if pair.left_out_because}):
+        given = len({pair[:3] for pair in pairs})
+        items.append(f"{left_out:,} of the {given:,} hand counts cannot be compared. Their table says why.")
     if compared:
         columns = ["species", "direction", "periods", "by_hand", "machine", "after_review"]
         columns += ["share_of_hand_count_percent", "absolute_error_percent"]

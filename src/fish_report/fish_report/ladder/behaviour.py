@@ -1,115 +1,50 @@
 """How the fish swam: their speeds, how long they stayed in view, which turned back, and where they went."""
 
 import sqlite3
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fish_core.arrays import Array
-from fish_core.frames import NS_PER_S
 from fish_report.ladder.groups import with_groups_apart
 from fish_report.ladder.season import Season
-from fish_report.ladder.spread import FEWEST_DRAWN, SPREAD_COLUMNS, spread, spread_chart
-from fish_report.page import Chart, Item, Section, Table
-from fish_report.page.charts import BLUE, GREY, INK, ORANGE, PURPLE
-from fish_report.page.plot import Plot
-from fish_runtime.store.season_rows import Key, Paths
+from fish_report.ladder.spread import FEWEST_DRAWN, SPREAD_COLUMNS, some_of, spread, spread_chart
+from fish_report.ladder.trajectories import trajectory_map
+from fish_report.ladder.turn_backs import seconds_of, turn_of, turn_tables
+from fish_report.ladder.window_view import view_of
+from fish_report.page import Item, Section, Table
+from fish_runtime.store.season_rows import Paths
 
 MOST_READ = 5000  # paths of each kind; a season's are sampled
-MOST_DRAWN = 250
-TURN_WIDTHS = 0.2  # a fish that goes this far into the window, and as far back, has turned
-_POINTS_DRAWN = 30
-_TURNS = {
-    1: "headed upstream, turned back",
-    -1: "headed downstream, turned back",
-    0: "held still, or was lost",
-}
-
-Points = NDArray[np.void]
-
-
-class _View(NamedTuple):
-    """The region that fish are counted in."""
-
-    corner: Array
-    size: Array
-    axis: int  # of the flow
-    sign: int  # +1 if upstream is toward larger pixels
-
-    def upstream(self, points: Points) -> Array:
-        """From the counting line, in widths."""
-        along: Array = (points["xy"[self.axis]] - self.corner[self.axis] + 0.5) / self.size[self.axis] - 0.5
-        return along * self.sign
 
 
 def behaviour_section(db: sqlite3.Connection, season: Season) -> Section | None:
     paths, fish = Paths(db), season.fish
     passed = {
         at: points
-        for at in _sample(len(fish), MOST_READ)
+        for at in some_of(len(fish), MOST_READ)
         if (points := paths.points((int(fish["source_id"][at]), int(fish["track_id"][at])))) is not None
     }
     keys = paths.without_verdict()
     stayed = {
         keys[at]: points
-        for at in _sample(len(keys), MOST_READ)
+        for at in some_of(len(keys), MOST_READ)
         if (points := paths.points(keys[at])) is not None
     }
     if not passed and not stayed:
         return None
-    view = _view(season, [*passed.values(), *stayed.values()])
-    turns = {key: _turn(view.upstream(points)) for key, points in stayed.items()}
+    view = view_of(season, [*passed.values(), *stayed.values()])
+    turns = {key: turn_of(view.upstream(points)) for key, points in stayed.items()}
     drawn = [(int(fish["direction"][at]), points) for at, points in passed.items()]
     turned = [(0, points) for key, points in stayed.items() if turns[key]]
     dwell_s = np.full(len(fish), np.nan)
-    dwell_s[list(passed)] = [_seconds(points) for points in passed.values()]
+    dwell_s[list(passed)] = [seconds_of(points) for points in passed.values()]
     items: list[Item] = [
         *_measures(season, dwell_s),
-        *_map(view, drawn, turned, len(fish), len(keys) / max(1, len(stayed))),
-        *_turn_table(view, stayed, turns, len(keys)),
+        *trajectory_map(view, drawn, turned, len(fish), len(keys) / max(1, len(stayed))),
+        *turn_tables(season, view, stayed, turns, len(keys)),
     ]
     return Section("Swimming", items)
-
-
-def _sample(size: int, most: int) -> list[int]:
-    """At random, but the same each time."""
-    return (
-        list(range(size))
-        if size <= most
-        else sorted(np.random.default_rng(0).choice(size, most, False).tolist())
-    )
-
-
-def _seconds(points: Points) -> float:
-    return float(points["time_ns"][-1] - points["time_ns"][0]) / NS_PER_S
-
-
-def _view(season: Season, paths: Sequence[Points]) -> _View:
-    settings = season.ledger.settings
-    sizes = Counter(source.size for source in season.ledger.sources.values() if source.size)
-    if roi := settings.get("roi"):
-        corner, size = np.array(roi.split(","), float).reshape(2, 2)
-    elif sizes:
-        corner, size = np.zeros(2), np.array(sizes.most_common(1)[0][0], float)
-    else:  # a live source's size is not stored, but fish cross the line at its middle
-        corner, size = np.zeros(2), np.array([max(1, *(each[name].max() for each in paths)) for name in "xy"])
-    upstream = settings.get("upstream", "right")
-    axis = int(upstream in ("up", "down"))
-    if not roi and not sizes and len(season.fish):
-        size[axis] = max(1, 2 * np.median(season.fish[("x_px", "y_px")[axis]]) + 1)
-    return _View(corner, size, axis, 1 if upstream in ("right", "down") else -1)
-
-
-def _turn(upstream: Array) -> int:
-    """The way that it was going before it turned, or 0."""
-    on, back = (
-        upstream.max() - max(upstream[0], upstream[-1]),
-        min(upstream[0], upstream[-1]) - upstream.min(),
-    )
-    return 0 if max(on, back) < TURN_WIDTHS else 1 if on >= back else -1
 
 
 def _measures(season: Season, dwell_s: Array) -> Iterator[Item]:
@@ -135,59 +70,3 @@ def _measures(season: Season, dwell_s: Array) -> Iterator[Item]:
         yield from with_groups_apart(
             Table("swimming", "Speeds and dwell times", columns, rows, sampled), season
         )
-
-
-def _turn_table(view: _View, stayed: dict[Key, Points], turns: dict[Key, int], total: int) -> Iterator[Item]:
-    if not stayed:
-        yield "No fish was seen to turn back."
-        return
-    rows: list[list[Any]] = []
-    for turn, name in _TURNS.items():
-        paths = [points for key, points in stayed.items() if turns[key] == turn]
-        crossed = sum(bool((along := view.upstream(points)).min() < 0 < along.max()) for points in paths)
-        seconds = round(float(np.median([_seconds(points) for points in paths])), 1) if paths else None
-        rows.append([name, *(round(n * total / len(stayed)) for n in (len(paths), crossed)), seconds])
-    note = (
-        f"A turn-back goes at least {TURN_WIDTHS:.0%} of the window's width, and as far back. "
-        "None is in the counts. A fish that tries several times is several tracks."
-    ) + f" Scaled up from {len(stayed):,} of the {total:,} tracks, drawn at random." * (len(stayed) < total)
-    columns = ["what_it_did", "tracks", "of_which_crossed_the_line", "median_time_in_view_s"]
-    yield Table("turn-backs", "Turn-backs, and other tracks that did not pass", columns, rows, note)
-
-
-def _map(
-    view: _View,
-    passed: list[tuple[int, Points]],
-    turned: list[tuple[int, Points]],
-    passages: int,
-    stands_for: float,
-) -> Iterator[Chart]:
-    """Passages and turn-backs are drawn in the proportion in which they happened."""
-    turn_backs = round(len(turned) * stands_for)
-    if not passed and not turned:
-        return
-    share = min(1, MOST_DRAWN / (passages + turn_backs))
-    drawn = [
-        paths[at]
-        for paths, total in ((passed, passages), (turned, turn_backs))
-        for at in _sample(len(paths), round(share * total))
-    ]
-    (left, top), (right, bottom) = view.corner, view.corner + view.size
-    plot, middle = Plot((left, right), (bottom, top)), view.corner + view.size / 2
-    line = ([left, right], [middle[1]] * 2) if view.axis else ([middle[0]] * 2, [top, bottom])
-    plot.line(line[0], line[1], GREY, "line dashed")
-    colours = {1: BLUE, -1: ORANGE, 0: PURPLE}
-    for way, points in drawn:
-        kept = points[np.linspace(0, len(points) - 1, min(len(points), _POINTS_DRAWN)).round().astype(int)]
-        plot.line(kept["x"], kept["y"], colours[way], "trail" if len(drawn) > 20 else "line")
-    if len(drawn) <= 20:
-        ends = np.array([(points["x"][-1], points["y"][-1]) for _, points in drawn])
-        ends = ends.clip(view.corner + view.size / 100, view.corner + view.size * 0.99)
-        plot.dots(ends[:, 0], ends[:, 1], INK)
-    arrow = [["\N{LEFTWARDS ARROW}", "\N{RIGHTWARDS ARROW}"], ["\N{UPWARDS ARROW}", "\N{DOWNWARDS ARROW}"]]
-    key = [(BLUE, "upstream"), (ORANGE, "downstream"), (PURPLE, "turned back")]
-    label, aspect = f"upstream {arrow[view.axis][view.sign > 0]}", float(view.size[0] / view.size[1])
-    caption = "As the camera sees them. The dashed line is the counting line."
-    caption += " A dot marks where each fish was last seen." * (len(drawn) <= 20)
-    caption += f" {len(drawn)} of {passages + turn_backs:,} are drawn, at random." * (share < 1)
-    yield Chart("Trajectories", plot.drawn([], [], "", label, key, 440, aspect, rules=False), caption)

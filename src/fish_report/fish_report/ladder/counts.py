@@ -13,9 +13,10 @@ from fish_report.ladder.timeline import Timeline
 from fish_report.page import Chart, Item, Section, Table
 from fish_report.page.charts import BLUE, GREY, ORANGE, PALE_BLUE, PALE_ORANGE, RED, Series, bars
 from fish_report.page.plot import Ticks
-from fish_runtime.clocks.plausible import HOUR_NS
+from fish_runtime.clocks.plausible import DAY_NS, HOUR_NS
 
 MOST_HOURS_DRAWN = 24 * 7
+_ROUNDING_NS = 10 * words.NS_PER_MIN  # a day that is short by no more than this is whole
 _EFFORT = ("watched_min", "unusable_min", "not_recorded_min")
 
 _EXPANDED = tuple(f"{way}_{part}" for way in ("up", "down", "net") for part in words.ESTIMATE_COLUMNS)
@@ -31,6 +32,9 @@ def counts_section(season: Season, line: Timeline) -> Section:
     if len(hours) <= MOST_HOURS_DRAWN:
         items += _hourly_charts(season, line)
     note = _BLANKS + " Low and high are the ends of the 95% interval." * bool(season.cover)
+    note += " A part day has hours for which nothing is added, as before the first footage." * bool(
+        season.cover
+    )
     return Section(
         "Counts and effort",
         [
@@ -70,6 +74,7 @@ def totals_table(name: str, title: str, season: Season, groups: Sequence[Group])
     note = (
         "Expanded counts add the time that was not watched; low and high are the ends of their 95% interval."
     )
+    note += " They leave out the times that the cautions name." * season.cover.leaves_out
     note += " They leave out the fish with no clock time." * is_mixed
     return Table(name, title, [*columns, *words.ESTIMATE_COLUMNS], rows, note)
 
@@ -79,7 +84,7 @@ HOURLY_COLUMNS = ("hour", *_EFFORT, *SEEN_COLUMNS)
 
 def hourly_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[Any]]:
     missing = _is_missing(line.watched_ns, season.all.hourly).tolist()
-    effort, seen = _effort(line.span_ns, line.watched_ns, line.unusable_ns), group.hourly.T.tolist()
+    effort, seen = _effort(line.lengths_ns, line.watched_ns, line.unusable_ns), group.hourly.T.tolist()
     for hour in np.flatnonzero(line.span_ns).tolist():
         when = words.stamp(line.moments[hour], season.site.zone_stated)
         yield [when, *effort[hour], *([None] * 3 if missing[hour] else seen[hour])]
@@ -90,8 +95,9 @@ def daily_columns(season: Season) -> list[str]:
 
 
 def daily_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[Any]]:
-    span, watched, unusable = map(line.by_day, (line.span_ns, line.watched_ns, line.unusable_ns))
-    missing, effort = _is_missing(watched, season.daily(season.all)), _effort(span, watched, unusable)
+    hourly = line.lengths_ns, line.span_ns, line.watched_ns, line.unusable_ns
+    whole, span, watched, unusable = map(line.by_day, hourly)
+    missing, effort = _is_missing(watched, season.daily(season.all)), _effort(whole, watched, unusable)
     for day, seen in enumerate(season.daily(group).T.astype(int).tolist()):
         row = [line.days[day], *effort[day], *([None] * 3 if missing[day] else seen)]
         if group.expansion and season.cover:
@@ -100,7 +106,8 @@ def daily_rows(season: Season, line: Timeline, group: Group) -> Iterator[list[An
             else:
                 for estimate in group.expansion.daily:
                     row += words.cells(Estimate(*(each[day] for each in estimate)))
-                own = "all watched" if watched[day] >= span[day] else "own count"
+                is_part = season.cover.span[day].mean() * DAY_NS < whole[day] - _ROUNDING_NS
+                own = "part day" if is_part else "all watched" if watched[day] >= span[day] else "own count"
                 row.append(own if group.expansion.stands_alone[day] else "nearby days")
         yield row
 
@@ -115,8 +122,8 @@ def _is_missing(watched_ns: Any, seen: Any) -> Any:
     return (watched_ns == 0) & ~seen.any(axis=0)
 
 
-def _effort(span_ns: Any, watched_ns: Any, unusable_ns: Any) -> list[list[float]]:
-    parts: Array = np.column_stack([watched_ns, unusable_ns, span_ns - watched_ns - unusable_ns])
+def _effort(whole_ns: Any, watched_ns: Any, unusable_ns: Any) -> list[list[float]]:
+    parts: Array = np.column_stack([watched_ns, unusable_ns, whole_ns - watched_ns - unusable_ns])
     rows: list[list[float]] = (parts.clip(min=0) / words.NS_PER_MIN).round(2).tolist()
     return rows
 

@@ -30,6 +30,10 @@ class Coverage:
     unfilled_days: NDArray[np.bool_]
 
     @property
+    def leaves_out(self) -> bool:
+        return bool(self.unknown_periods.any() or self.unfilled_days.any())
+
+    @property
     def kept(self) -> Array:
         """The share of each cell's planned recording that was usable."""
         share = ratio(self.watched, self.span * self.duty)

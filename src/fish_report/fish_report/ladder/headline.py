@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from fish_core.frames import NS_PER_S
+from fish_report.effort import covered_ns
 from fish_report.ladder import words
 from fish_report.ladder.estimates import Estimate
 from fish_report.ladder.expansion import LONGEST_FILL_DAYS, runs
@@ -15,7 +17,9 @@ from fish_report.ladder.timing import run_timing
 from fish_report.page import Figure, Section
 from fish_report.sampled import SampledTotal
 from fish_runtime.clocks import clock_cautions
+from fish_runtime.clocks.intervals import union
 from fish_runtime.store.reader import Reader
+from fish_runtime.versions import mixed_versions
 
 _MUCH_BORROWED = 0.2  # of the expanded count
 
@@ -31,7 +35,8 @@ def opening(season: Season, sampled: Sequence[SampledTotal]) -> Section:
     scope = (
         "Net is upstream less downstream. The interval allows for the time not watched, not for miscounts."
     )
-    return Section("", [_answer(season), list(_figures(season, sampled)), *[scope] * is_expanded(season)])
+    figures = [list(_figures(season)), [_sampled_figure(each) for each in sampled]]
+    return Section("", [_answer(season) + _by_sampling(sampled), *figures, *[scope] * is_expanded(season)])
 
 
 def cautions(db: sqlite3.Connection, season: Season, problems: Mapping[int, str]) -> Iterator[str]:
@@ -47,12 +52,24 @@ def cautions(db: sqlite3.Connection, season: Season, problems: Mapping[int, str]
             "day or expansion. See Footage with no clock."
         )
     yield from clock_cautions(db)
+    if (filmed_ns := _filmed_in_outages(season)) > NS_PER_S:
+        yield (
+            f"{words.duration(filmed_ns)} of footage falls in the listed outages, and counts as watched. "
+            "Check the outages' dates, and their time zone."
+        )
+    yield from mixed_versions(Reader(db))
     if doubtful := awaiting(season.ledger):
         yield f"Doubtful passages that are counted but not yet reviewed: {doubtful:,}. Run fishgauge review."
     if unmatched := len(season.ledger.unmatched):
         yield f"Reviewers' edits that match no fish since a recount, and so change nothing: {unmatched:,}."
     if season.site.length_classes_mm and len(season.fish) and not season.classes:
         yield "There are no length classes, since no lengths are known. Count with --window-width-mm."
+
+
+def _filmed_in_outages(season: Season) -> int:
+    if not season.site.outages:
+        return 0
+    return int(covered_ns(season.watch.usable, union(np.array(season.site.outages)).ravel())[::2].sum())
 
 
 def _answer(season: Season) -> str:
@@ -64,13 +81,13 @@ def _answer(season: Season) -> str:
         return f"{seen} in {words.duration(season.watched_ns)} of footage: {balance}."
     when = ("on " if len(line.days) == 1 else "from ") + words.dates(line.days[0], line.days[-1])
     watched, unclocked = words.percent(season.share_watched or 0), int((~season.clocked).sum())
-    if expansion and is_expanded(season):
+    if expansion and season.cover and is_expanded(season):
         total, way = expansion.season[2], "upstream"
         if total.value < 0:
             total, way = Estimate(-total.value, -total.high, -total.low), "downstream"
         return (
             f"An estimated {words.whole(total.value):,} fish went {way}, net, {when} "
-            f"({words.interval(total)}){', leaving out what is named below' * _leaves_out(season)}. "
+            f"({words.interval(total)}){', leaving out what is named below' * season.cover.leaves_out}. "
             f"{watched.capitalize()} of the time was watched."
         ) + f" Not in it: {words.some(unclocked, 'passage')} with no clock time." * bool(unclocked)
     if unclocked:
@@ -80,7 +97,20 @@ def _answer(season: Season) -> str:
     return f"{seen} {when}: {balance}. {watched.capitalize()} of the time was watched."
 
 
-def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure]:
+def _by_sampling(sampled: Sequence[SampledTotal]) -> str:
+    if not sampled:
+        return ""
+    corrected = " and ".join(f"{words.whole(each.estimate):,} {each.direction}" for each in sampled)
+    counted = " and ".join(f"{each.machine:,}" for each in sampled)
+    return f" A sampled review finds {corrected} in footage where the counter had {counted}."
+
+
+def _sampled_figure(total: SampledTotal) -> Figure:
+    detail = f"95% interval {total.low:,.0f} to {total.high:,.0f}; corrected for miscounts, and not expanded"
+    return Figure(f"{total.direction.capitalize()}, sampled", f"{total.estimate:,.0f}", detail)
+
+
+def _figures(season: Season) -> Iterator[Figure]:
     (up, down, net), expansion = season.all.seen, season.all.expansion
     if expansion and is_expanded(season):
         total = expansion.season[2]
@@ -90,9 +120,6 @@ def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure
         yield Figure("Net, seen", f"{net:,}", "up less down")
         yield Figure("Upstream", f"{up:,}", "seen")
         yield Figure("Downstream", f"{down:,}", "seen")
-    for each in sampled[:1]:
-        detail = f"by review of the footage; 95% interval {each.low:,.0f} to {each.high:,.0f}"
-        yield Figure(f"{each.direction.capitalize()}, sampled", f"{each.estimate:,.0f}", detail)
     share = season.share_watched
     detail = "of usable footage" if share is None else f"{words.percent(share)} of the clock time"
     yield Figure("Watched", words.duration(season.watched_ns), detail)
@@ -101,11 +128,6 @@ def _figures(season: Season, sampled: Sequence[SampledTotal]) -> Iterator[Figure
         yield Figure("Peak day", words.short_day(timing.peak), f"{timing.peak_fish:,} upstream, {kind}")
         early, _, half, _, late = map(words.short_day, timing.reached)
         yield Figure("Half the run by", half, f"10% by {early}, 90% by {late}")
-
-
-def _leaves_out(season: Season) -> bool:
-    cover = season.cover
-    return bool(cover and (cover.unknown_periods.any() or cover.unfilled_days.any()))
 
 
 def _of_the_expansion(season: Season, line: Timeline) -> Iterator[str]:

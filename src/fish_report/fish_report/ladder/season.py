@@ -1,7 +1,7 @@
 """One folder's reviewed fish, sorted into groups and counted by the hour. Every section draws on it."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from fish_runtime.store.site_clocks import read_effort
 Mask = NDArray[np.bool_]
 WAYS = ("upstream", "downstream", "net")
 SEEN_COLUMNS = ("up_seen", "down_seen", "net_seen")
+UNNAMED = "Species not named"
 
 
 class Expansion(NamedTuple):
@@ -59,7 +60,8 @@ class Season:
             self._place_in_time()
         self.all = self._group("all", "All fish", np.ones(len(self.fish), bool))
         self.species = [self._group("species", *each) for each in self._species()]
-        self.classes = [self._group("length", *each) for each in self._classes()]
+        classes = length_classes(self.lengths_mm, self.site.length_classes_mm)
+        self.classes = [self._group("length", *each) for each in classes]
         self.groups = [*self.species, *self.classes]
 
     @property
@@ -131,15 +133,16 @@ class Season:
         if counts[1:].any():
             for index in [*(np.argsort(-counts[1:], kind="stable") + 1).tolist(), 0]:
                 if counts[index]:
-                    yield self.ledger.species[index] or "Species not named", indices == index
+                    yield self.ledger.species[index] or UNNAMED, indices == index
 
-    def _classes(self) -> Iterator[tuple[str, Mask]]:
-        """A class holds its lower limit."""
-        limits, unknown = sorted(set(self.site.length_classes_mm)), np.isnan(self.lengths_mm)
-        if limits and not unknown.all():
-            names = [f"{low:g} to {high:g} mm" for low, high in pairwise(limits)]
-            indices = np.where(unknown, -1, np.digitize(self.lengths_mm.round(1), limits))
-            for index, name in enumerate([f"Under {limits[0]:g} mm", *names, f"{limits[-1]:g} mm and over"]):
-                yield name, indices == index
-            if unknown.any():
-                yield "Length not known", unknown
+
+def length_classes(lengths_mm: Array, parted_at_mm: Sequence[float]) -> Iterator[tuple[str, Mask]]:
+    """A class holds its lower limit. There are none if no length is known."""
+    limits, unknown = sorted(set(parted_at_mm)), np.isnan(lengths_mm)
+    if limits and not unknown.all():
+        names = [f"{low:g} to {high:g} mm" for low, high in pairwise(limits)]
+        indices = np.where(unknown, -1, np.digitize(lengths_mm.round(1), limits))
+        for index, name in enumerate([f"Under {limits[0]:g} mm", *names, f"{limits[-1]:g} mm and over"]):
+            yield name, indices == index
+        if unknown.any():
+            yield "Length not known", unknown

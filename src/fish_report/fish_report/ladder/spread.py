@@ -39,3 +39,12 @@ def spread_chart(
     ]
     beyond = " The last bar holds all beyond it." * bool(values[known].max() > edges[-1])
     return Chart(title, histogram(edges, series, x_label=label), (caption + beyond).strip(), half=True)
+
+
+def some_of(size: int, most: int) -> list[int]:
+    """Places, at random, but the same each time."""
+    return (
+        list(range(size))
+        if size <= most
+        else sorted(np.random.default_rng(0).choice(size, most, False).tolist())
+    )

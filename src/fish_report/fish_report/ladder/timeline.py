@@ -27,6 +27,7 @@ class Timeline:
         known = union(np.vstack([footage, np.column_stack([strays, strays + 1])]))
         self.first_ns, self.last_ns = int(known[0, 0]), int(known[-1, 1])
         self.is_cut, self.starts_ns, self.ends_ns = _hours(known, zone)
+        self.lengths_ns = self.ends_ns - self.starts_ns
         self.moments: list[datetime] = [from_ns(each, zone) for each in self.starts_ns.tolist()]
         ordinals, self.day_of = np.unique([each.toordinal() for each in self.moments], return_inverse=True)
         self.days = [date.fromordinal(each) for each in ordinals.tolist()]
@@ -37,7 +38,7 @@ class Timeline:
         self.span_ns = self._covered(np.array([[self.first_ns, self.last_ns]]))
         if scheduled:  # a sample stands for its whole period
             in_season = np.isin(self._cell_of, self._cell_of[self.span_ns > 0])
-            self.span_ns = (self.ends_ns - self.starts_ns) * in_season
+            self.span_ns = self.lengths_ns * in_season
 
     def hours_of(self, utc_ns: Ints) -> Ints:
         return np.searchsorted(self.starts_ns, utc_ns, "right") - 1

@@ -15,6 +15,7 @@ from fish_report.page.cells import heading, is_number, shown_column
 
 MOST_ROWS = 400  # a year of days
 FIRST_ROWS = 48  # of a table that is longer than that
+_COMMAND = re.compile("`(fishgauge [^`]*)`")
 
 
 class _Shown(NamedTuple):
@@ -36,6 +37,7 @@ def page(chapters: Sequence[Chapter], csv_folder: str, footer: str) -> str:
         style=_packed("style.css"),
         link=lambda place, table: quote(f"{csv_folder}/{csv_name(chapters, place, table)}", errors="replace"),
         kind=_kind,
+        parts=_COMMAND.split,
         shown=_shown,
         base64=lambda jpeg: b64encode(jpeg).decode(),
     )
