@@ -15,6 +15,8 @@ from fish_core.tracks import POINT, Track
 from fish_report import clips as clips_module
 from fish_report.clip_export import save_clips
 from fish_report.clips import Clips
+from fish_report.ledger import ladder_ledger
+from fish_runtime.store.reader import snapshot
 from fish_runtime.store.writer import write_results
 from fish_sim import write_bag, write_images
 from footage import Blocks, Pictures, number_on, numbered, write_clip
@@ -144,6 +146,19 @@ def test_saved_clips_are_named_for_people_and_never_taken_for_footage(results, t
     assert names[:2] == [["weir", f"0h00m04.0s-track1-upstream.clip.{kind}"] for kind in ("jpg", "mp4")]
     assert played(next(out.glob("*track3*.mp4")))[0] == (0, 130)
     assert [source.path.name for source in find_sources([tmp_path / "card"]).sources] == ["weir.mp4"]
+
+
+def test_saved_clips_follow_the_reviews_even_those_saved_before(results, tmp_path):
+    save_clips(results, tmp_path / "before")
+    with snapshot(results) as db:
+        ledger = ladder_ledger(db, results)
+    for row, action in zip(ledger.rows, ("reject", "reverse"), strict=False):
+        ledger.save(ledger.edit_of(row, action), "tester")
+
+    for out, rejected in ((tmp_path / "before", ["1-rejected"]), (tmp_path / "after", [])):
+        assert save_clips(results, out) == (2, [])
+        names = sorted(path.name.split("track")[1].removesuffix(".clip.mp4") for path in out.glob("*.mp4"))
+        assert names == [*rejected, "2-downstream", "3-upstream"]
 
 
 def test_saving_again_overwrites_nothing_and_tells_what_is_missing(results, tmp_path):

@@ -26,7 +26,7 @@ from fish_report.ledger import ladder_ledger, pen_ledger
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.review_store import Edit
 from fishgauge.cli import app
-from made_up_results import PenFish, Swim, add_fish_across_files, add_ladder, add_pen, ns
+from made_up_results import PenFish, Swim, add_fish_across_files, add_ladder, add_pen, label_tracks, ns
 
 START = "2026-06-01T09:50:00+00:00"
 AWKWARD = '=HYPERLINK("x"),\tsjøørret\x07 _x0041_'
@@ -111,17 +111,28 @@ def test_motmetrics_reads_the_reviewed_tracks_in_their_places(ladder, tmp_path):
     assert set(boxes.index.get_level_values("Id")) == {1, 3, 5, 6, 7, 8}  # 8 was added
     assert boxes.index.get_level_values("FrameId").is_monotonic_increasing
     # The reader takes 1 from each position. Frame 100 is the crossing, and in frame 90 half the fish is in.
-    assert list(boxes.loc[(101, 1)][:5]) == [260, 165.5, 120, 30, 0.95]
-    assert list(boxes.loc[(91, 1)][:4]) == [0, 165.5, 60, 30]
+    assert list(boxes.loc[(101, 1)][:5]) == [260, 162.5, 120, 36, 0.95]
+    assert list(boxes.loc[(91, 1)][:4]) == [0, 162.5, 60, 36]
     with_set_aside = rows_of(exported(ladder, "mot", tmp_path / "x.txt", set_aside=True))
     assert {row[1] for row in with_set_aside} == set("1345678")
+
+
+def test_boxes_from_outside_keep_their_height_beside_a_fish_that_a_reviewer_added(tmp_path):
+    add_ladder(tmp_path, [Swim(10)])
+    label_tracks(tmp_path, ["trout"])
+    with snapshot(tmp_path) as db:
+        ledger = ladder_ledger(db, tmp_path)
+    ledger.save(Edit("add", 1, ns(60), 600, 100, 100, direction="downstream"), "tester")
+    rows = rows_of(exported(tmp_path, "mot", tmp_path / "x.txt"))
+    assert [(row[1], row[5]) for row in rows if row[0] in ("101", "601")] == [("1", "30.00"), ("2", "24.00")]
 
 
 def test_several_recordings_get_a_file_each_and_are_never_mixed_in_one(tmp_path):
     for name in ("a/cam.mp4", "b/cam.mp4", "b/cam.avi"):
         add_ladder(tmp_path, [Swim(10)] * name.endswith("mp4"), name=name)
-    paths = fishgauge.export(tmp_path, format="mot", out=tmp_path / "mot").paths
-    assert {path.name: len(rows_of(path)) for path in paths} == {
+    done = fishgauge.export(tmp_path, format="mot", out=tmp_path / "mot")
+    assert "no tracks has an empty file" in done.notes[0]
+    assert {path.name: len(rows_of(path)) for path in done.paths} == {
         "a_cam.txt": 21,
         "b_cam-2.txt": 21,
         "b_cam-3.txt": 0,
@@ -199,7 +210,7 @@ def test_pycocotools_reads_a_ladders_boxes_and_species(ladder, tmp_path):
     coco = COCO(exported(ladder, "coco", tmp_path))
     [image] = [each["id"] for each in coco.imgs.values() if each["frame_index"] == 100]
     [fish] = coco.loadAnns(coco.getAnnIds(image, coco.getCatIds(["Brown trout"])))
-    assert fish["bbox"] == [260, 165.5, 120, 30]
+    assert fish["bbox"] == [260, 162.5, 120, 36]
     assert fish["attributes"] == {"outcome": "upstream", "review": "unreviewed", "length_mm": 600}
 
 
@@ -320,7 +331,7 @@ def test_a_workbook_has_the_reviewed_passages_and_keeps_text_as_text(ladder, tmp
     assert (first["who"], unescape(first["note"])) == ("@tester", AWKWARD)
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= set("sndb") | {"inlineStr"}
     days = sheet_rows(book["Daily"])
-    assert [(each["upstream_seen"], each["downstream_seen"]) for each in days] == [(3, 2)]
+    assert [(each["up_seen"], each["down_seen"]) for each in days] == [(3, 2)]
 
 
 def test_a_pens_workbook_has_its_reviewed_fish(pen, tmp_path):

@@ -16,3 +16,5 @@ def _write(job: ExportJob, sequence: Sequence, path: Path) -> None:
         for frame, _, track, (left, top, right, bottom), _ in sightings(job, sequence):
             box = f"{left + 1:.2f},{top + 1:.2f},{right - left:.2f},{bottom - top:.2f}"
             file.write(f"{frame + 1},{track.id},{box},{track.confidence:.3f},-1,-1,-1\n")
+        if not file.tell():  # evaluators cannot read a comment
+            job.note("A recording with no tracks has an empty file. For --detections, export viame instead.")

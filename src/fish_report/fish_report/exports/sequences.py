@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fish_core.arrays import Array
 from fish_core.errors import SettingsError, SourceError
@@ -19,11 +20,12 @@ from fish_report.exports.boxes import visible_boxes
 from fish_report.exports.job import ExportJob
 from fish_report.exports.text import file_stem
 from fish_report.exports.track_facts import TrackFacts, facts_of, is_left_out
-from fish_report.ledger import SourceRow
+from fish_report.ledger import PenLedger, SourceRow
 from fish_runtime.store.sighting_rows import WholeTrack, stints, whole_tracks
 
 MARKER_PX = 24.0  # the side of the box of an added fish whose size is not known
 USUAL_DEPTH = 0.25  # over the length, where only a snout and a fork were followed
+WITH_FINS = 1.2  # over the depth of the trunk, on labelled footage
 SMALLEST_PX = 0.1
 
 
@@ -76,7 +78,7 @@ def sightings(job: ExportJob, sequence: Sequence) -> Iterator[Sighted]:
     shown = list(_tracks(job, sequence))
     if not shown:
         return
-    points = np.concatenate([track.points for track, _ in shown])
+    points = np.concatenate([_as_drawn(job, track.points) for track, _ in shown])
     owners = np.repeat(np.arange(len(shown)), [len(track.points) for track, _ in shown])
     points["half_depth"] = np.where(
         np.isnan(points["half_depth"]), USUAL_DEPTH * points["half_length"], points["half_depth"]
@@ -96,6 +98,14 @@ def sightings(job: ExportJob, sequence: Sequence) -> Iterator[Sighted]:
             box = np.clip(corners, 0, size).ravel().tolist()
         if box[2] - box[0] >= SMALLEST_PX and box[3] - box[1] >= SMALLEST_PX:
             yield Sighted(frame, points["time_ns"].item(at), facts, box, outline)
+
+
+def _as_drawn(job: ExportJob, points: NDArray[np.void]) -> NDArray[np.void]:
+    """As `POINT`. The counter's own ellipse is the trunk's, while people's boxes take in the fins."""
+    plain = points[list(POINT.names or ())].astype(POINT)
+    if points.dtype == POINT and not isinstance(job.ledger, PenLedger):
+        plain["half_depth"] *= WITH_FINS
+    return plain
 
 
 def _tracks(job: ExportJob, sequence: Sequence) -> Iterator[tuple[WholeTrack, TrackFacts]]:
@@ -122,7 +132,7 @@ def _tracks(job: ExportJob, sequence: Sequence) -> Iterator[tuple[WholeTrack, Tr
 
 def _one_frame(row: np.void, track_id: int) -> WholeTrack:
     place = row["frame"], row["time_ns"], row["x_px"], row["y_px"]
-    points = np.array([(*place, *[np.nan] * (len(POINT) - len(place)))], POINT)
+    points = np.array([(*place, *[np.nan] * (len(POINT.descr) - len(place)))], POINT)
     return WholeTrack(track_id, points, points[:0], None, False)
 
 

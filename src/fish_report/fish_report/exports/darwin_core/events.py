@@ -69,7 +69,7 @@ class Events:
             minutes = f"{(end_ns - start_ns) / (60 * NS_PER_S):.6g}"
             yield record | {
                 "eventDate": f"{self.text(start_ns)}/{self.text(end_ns)}",
-                "samplingEffort": f"{minutes} minutes watched",
+                "samplingEffort": f"{minutes} min watched",
                 "sampleSizeValue": minutes,
                 "sampleSizeUnit": "minute",
             }
