@@ -40,8 +40,16 @@ function guide(points, station) {
   return [-0.3, 0.3].map((reach) => [snout[0] + station * dx - reach * dy, snout[1] + station * dy + reach * dx]);
 }
 
+const endsOf = (outline) => [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...outline.map((point) => point[axis]))));
+
+function boxAround(outline) {
+  const margin = 0.1 * around(outline)[1];
+  const [[left, right], [top, bottom]] = endsOf(outline).map(([low, high]) => [low - margin, high + margin]);
+  return [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]];
+}
+
 function around(outline) {
-  const ends = [0, 1].map((axis) => [Math.min, Math.max].map((end) => end(...outline.map((point) => point[axis]))));
+  const ends = endsOf(outline);
   return [ends.map(([low, high]) => (low + high) / 2), 0.7 * Math.max(...ends.map(([low, high]) => high - low))];
 }
 
@@ -57,6 +65,8 @@ export async function clickFish(action, { pictures, fit, stations }, ellipse, fi
     const step = steps[done];
     if (isMeasuring) for (const start of [0, 2]) line(points.slice(start, start + 2), "#ffe45caa");
     else if (points.filter(Boolean).length === LANDMARKS) line([...points, points[0]], "#ffe45caa");
+    // In a crowd, until the first click says which fish it is.
+    if (!done && fit) line(boxAround(fit[SIDES.indexOf(name)]), "#5fd0ff");
     if (step?.station && SIDES[step.side] === name) line(guide(points, step.station), "#5fd0ff");
   }
 

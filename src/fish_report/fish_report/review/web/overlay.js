@@ -35,14 +35,14 @@ export function draw(player, line, fish = []) {
     shape("text", { x: within(x, 0.3 * words.length * letter, width), y: within(y, 1.2 * letter, height), "font-size": letter }, words);
 
   const drawn = fish.map(({ path, own, label, tone, fits }) => {
-    const group = shape("g", { class: own ? tone : "other" }, own && shape("polyline", { points: path.map(([, x, y]) => [x, y]) }));
+    const group = shape("g", { class: own ? tone : line ? "other" : "other crowd" }, own && shape("polyline", { points: path.map(([, x, y]) => [x, y]) }));
     const now = ellipseAt(path, player.time);
     if (now) {
       const [x, y, along, across, angle] = now;
       const [rx, ry] = along ? [along, across || along / 3.5] : [letter, letter];
       const fit = fits?.[player.clip.frames[player.index]];
       const turned = `translate(${x} ${y}) rotate(${(angle * 180) / Math.PI})`;
-      const body = fit ? shape("polygon", { points: fit }) : shape("ellipse", { rx, ry, transform: turned, opacity: fits ? 0.55 : 1 });
+      const body = fit ? shape("polygon", { points: fit }) : shape("ellipse", { rx, ry, transform: turned });
       group.append(body, text(label, x, y - Math.hypot(rx * Math.sin(angle), ry * Math.cos(angle)) - 0.5 * letter));
     }
     return group;

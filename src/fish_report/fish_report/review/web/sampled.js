@@ -132,7 +132,7 @@ function bindCounting() {
 function totalsTable(totals) {
   const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
   const rows = totals.map(({ direction, machine, estimate, low, high }) =>
-    row("td", direction, number(machine), number(estimate), `${number(Math.floor(low))} to ${number(Math.ceil(high))}`));
+    row("td", direction, number(machine), number(estimate), `${number(low)} to ${number(high)}`));
   return element("table", "", row("th", "Direction", "Counter", "Corrected", "95% interval"), ...rows);
 }
 
