@@ -41,3 +41,12 @@ class Track:
 
     track_id: int
     points: NDArray[np.void]
+
+
+def class_of(points: NDArray[np.void]) -> str | None:
+    """Each of a track's boxes votes with its score. A tie goes to the first name in the alphabet."""
+    if "label" not in (points.dtype.names or ()):
+        return None
+    named = points[points["label"] != b""]
+    labels, which = np.unique(named["label"], return_inverse=True)
+    return str(labels[np.bincount(which, named["score"]).argmax()].decode()) if len(named) else None

@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fish_core.results import Passage
-from fish_core.tracks import Track
+from fish_core.tracks import Track, class_of
 from fish_core.window import Window
-from fish_tracker.boxes.classes import class_of
 
 
 def describe_passage(track: Track, crossing: int, window: Window) -> Passage:
@@ -24,7 +23,7 @@ def describe_passage(track: Track, crossing: int, window: Window) -> Passage:
         length_px=length_of(track, window),
         speed_px_s=float(np.mean(np.hypot(best["vx"], best["vy"]))),
         metres_per_px=window.metres_per_px,
-        species=class_of(track),
+        species=class_of(points),
     )
 
 

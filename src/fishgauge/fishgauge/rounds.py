@@ -84,4 +84,6 @@ def folder_notes(store: Reader, given: Iterable[str], job: JobName) -> Iterator[
             f"{and_more(left[0], len(left))}: left unfinished by an earlier run, so the totals are short. "
             "Give it again."
         )
+    if job == "count" and store.is_reviewed():
+        yield "These totals, and passages.csv, are the machine's. The report has the reviewed figures."
     yield from mixed_versions(store, versions(__version__, job))

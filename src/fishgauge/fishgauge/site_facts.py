@@ -138,9 +138,7 @@ def _rewrite_views(folder: Path) -> list[str]:
                 write_pen_tables(writer) if job == "measure" else write_passages(writer)
         except StoreError as error:
             notes.append(f"Saved, but the CSV files are as they were. {error}")
-    if (folder / REPORT_NAME).exists() and job == "measure":  # it was made with settings that are not stored
-        notes.append("Run `fishgauge report` to bring the report up to date.")
-    elif (folder / REPORT_NAME).exists():
+    if (folder / REPORT_NAME).exists():
         try:
             write_report(folder)
         except StoreError as error:

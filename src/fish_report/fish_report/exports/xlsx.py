@@ -13,9 +13,9 @@ from fish_core.frames import NS_PER_S
 from fish_core.moments import from_ns
 from fish_report.exports.job import ExportJob, Part
 from fish_report.exports.workbook import Sheet, write_workbook
+from fish_report.kept_settings import kept_settings
 from fish_report.ledger import DIRECTIONS, NO_CLOCK, REJECTED, STATES, PenLedger
 from fish_report.page import Chapter, Figure, Table
-from fish_report.settings import SummarySettings
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -32,7 +32,7 @@ def _sheets(job: ExportJob) -> Iterator[Sheet]:
     if isinstance(ledger, PenLedger):
         from fish_report.pen import pen_chapter
 
-        chapter, title = pen_chapter(job.db, ledger.folder, SummarySettings()), "Fish"
+        chapter, title = pen_chapter(job.db, ledger.folder, kept_settings(job.db, ledger.folder)), "Fish"
         left_out = ledger.rows["state"] == REJECTED
     else:
         from fish_report.ladder.chapter import ladder_chapter

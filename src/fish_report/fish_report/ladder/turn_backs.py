@@ -1,6 +1,5 @@
 """Tracks that did not pass: which of them turned back, by species and length class too."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from fish_core.arrays import Array
 from fish_core.frames import NS_PER_S
+from fish_core.tracks import class_of
 from fish_report.ladder.season import UNNAMED, Season, length_classes
 from fish_report.ladder.window_view import Points, View
 from fish_report.page import Item, Table
@@ -56,22 +56,13 @@ def turn_tables(
         "None is in the counts. A fish that tries several times is several tracks."
     ) + scaled * (len(stayed) < total)
     yield Table("turn-backs", "Turn-backs, and other tracks that did not pass", _COLUMNS, [*rows(True)], note)
-    species = np.array([_species(each) for each in stayed.values()])
+    species = np.array([class_of(each) or "" for each in stayed.values()])
     groups = [(name or UNNAMED, species == name) for name in sorted(set(species.tolist())) if any(species)]
     if season.classes:
         groups += length_classes(_lengths_mm(season, stayed), season.site.length_classes_mm)
     if parts := [[name, *row] for name, members in groups for row in rows(members)]:
         title = "Turn-backs, by species and length"
         yield Table("turn-backs-by-group", title, ["fish", *_COLUMNS], parts, note, folded=True)
-
-
-def _species(points: Points) -> str:
-    """Only a user's detector names a track that nobody reviews."""
-    votes = Counter[bytes]()
-    if "label" in (points.dtype.names or ()):
-        for label, score in points[points["label"] != b""][["label", "score"]].tolist():
-            votes[label] += score
-    return max(sorted(votes), key=votes.__getitem__, default=b"").decode()
 
 
 def _lengths_mm(season: Season, stayed: Mapping[Key, Points]) -> Array:

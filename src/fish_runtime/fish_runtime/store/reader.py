@@ -104,6 +104,9 @@ class Reader:
         ).fetchone()
         return row[0] if row else None
 
+    def is_reviewed(self) -> bool:
+        return self._db.execute("SELECT 1 FROM reviews").fetchone() is not None
+
     def doubtful(self) -> int:
         """How many passages the machine was unsure of."""
         return int(

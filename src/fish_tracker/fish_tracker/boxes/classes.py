@@ -4,22 +4,13 @@ import numpy as np
 
 from fish_core.detected import as_label
 from fish_core.tables import column_key
-from fish_core.tracks import LABELLED_POINT, POINT, Track
+from fish_core.tracks import LABELLED_POINT, POINT
 from fish_tracker.settings import CountSettings
 
 
 def point_format(settings: CountSettings) -> np.dtype[np.void]:
     """Of the tracks that a counter with these settings gives."""
     return LABELLED_POINT if settings.has_boxes else POINT
-
-
-def class_of(track: Track) -> str | None:
-    """Each of its boxes votes with its score. A tie goes to the first name in the alphabet."""
-    if "label" not in (track.points.dtype.names or ()):
-        return None
-    named = track.points[track.points["label"] != b""]
-    labels, which = np.unique(named["label"], return_inverse=True)
-    return str(labels[np.bincount(which, named["score"]).argmax()].decode()) if len(named) else None
 
 
 def class_key(name: str) -> str:
