@@ -1,4 +1,4 @@
-"""Installs a wheel, and the repository by git, in fresh environments, and runs both jobs outside the checkout.
+"""Installs a wheel, and the repository by git, afresh, and runs both jobs outside the checkout.
 
 python benchmarks/installs.py python3.10 python3.14
 """

@@ -43,9 +43,9 @@ def test_the_head_is_told_from_the_tail(tail_first, head_to_the_right):
     assert heading * (1 if head_to_the_right else -1) > 0.5
 
 
-def test_a_plain_passage_is_sure_and_a_glimpse_is_less_so(salmon):
+def test_a_plain_passage_is_sure_and_a_faint_glimpse_is_doubtful(salmon):
     near_line = np.abs(salmon.points["x"] - 160) < 40
-    glimpse = JUDGE(changed(salmon, near_line, support=0.6))
+    glimpse = JUDGE(changed(salmon, near_line, support=0.5, like_debris=0.1))
 
     assert JUDGE(salmon).confidence > 0.97
     assert (glimpse.crossing if isinstance(glimpse, Refusal) else glimpse).confidence < DOUBTFUL

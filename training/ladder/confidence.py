@@ -76,9 +76,8 @@ def print_check(confidence: np.ndarray, right: np.ndarray) -> None:
     print("| confidence | crossings | mean confidence | right |\n|---|---|---|---|")
     for low, high in pairwise((0, 0.5, 0.8, 0.95, 0.99, 1)):
         if (chosen := (confidence >= low) & (confidence < high)).any():
-            print(
-                f"| {low} to {high} | {chosen.sum()} | {confidence[chosen].mean():.1%} | {right[chosen].mean():.1%} |"
-            )
+            said, was = confidence[chosen].mean(), right[chosen].mean()
+            print(f"| {low} to {high} | {chosen.sum()} | {said:.1%} | {was:.1%} |")
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from fish_core.tracks import Sighting
 BORROW_PAST_S = 0.4
 BORROW_FUTURE_S = 0.4
 LONGEST_HIDDEN_S = 4.0
+DEBRIS = 0.7  # what ends up looking so much like debris has not gone behind anything
 PACE_S = 0.6
 COAST_S = 0.6  # a lost fish's velocity is trusted for about this long
 
@@ -77,7 +78,11 @@ class Chain:
 
     def future(self) -> list[Mark]:
         """The way that it must have gone while hidden."""
-        if not self.hidden_by or not self.was_seen_for(BORROW_FUTURE_S):
+        if (
+            not self.hidden_by
+            or self.marks[-1].fish.like_debris > DEBRIS
+            or not self.was_seen_for(BORROW_FUTURE_S)
+        ):
             return []
         theirs = self.hidden_by.marks + self.hidden_by.future()
         last_ns = self.marks[-1].time_ns

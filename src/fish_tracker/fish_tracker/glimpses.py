@@ -8,7 +8,7 @@ from fish_core.window import Window
 from fish_tracker.chains import Chain
 
 LONGEST_GAP_S = 0.7
-LEAST_FISH_LIKE = 0.3
+LEAST_FISH_LIKE = 0.15
 REACH = 0.9  # half lengths from where the track leads,
 REACH_PER_S = 4.0  # and its growth with the gap
 ACROSS = 1.6  # a miss across the flow counts this many times

@@ -17,6 +17,7 @@ CONFIRM_S = 0.18  # in plain view, before a piece is taken for a fish
 CONFIRM_MARKS = 3
 LONGEST_LOOK_S = 0.15
 OVERLAPPING = 1.0  # the `separation` within which one fish may hide another
+ECHO, ECHO_S = 0.5, 0.25  # and within which it may be the same fish, if that was seen this lately
 AWAITED_S = 12.0  # a hidden fish may come out again for this long, and must not then count twice
 JOIN_REACH = 0.7  # the separation allowed between a lost fish and a new piece,
 JOIN_REACH_PER_S = 0.8  # and how it grows with the gap
@@ -36,6 +37,7 @@ class Linker:
         """With `as_given`, each piece is a whole fish, whatever the method."""
         self._window, self._max_gap_ns = window, round(settings.max_gap_s * NS_PER_S)
         self._tidies = settings.plugins.tidies and not as_given
+        self._has_echoes = self._tidies and not settings.has_boxes  # two boxes are two fish
         self._by_piece: dict[int, Chain] = {}
         self._frames = FrameLog()
         self._looked_ns = 0
@@ -60,6 +62,8 @@ class Linker:
             chain = self._by_piece.setdefault(fish.track_id, Chain([]))
             chain.marks.append(Mark(time_ns, fish, min((time_ns - before_ns) / NS_PER_S, LONGEST_LOOK_S)))
             chain.hidden_by = None
+        if self._has_echoes and len(self._by_piece) > 1:
+            self._discount_echoes([self._by_piece[fish.track_id] for fish in live])
         for fish in live:
             chain = self._by_piece[fish.track_id]
             if chain.track_id:
@@ -75,6 +79,30 @@ class Linker:
 
     def finish(self) -> list[Track]:
         return self._close(lambda _: True)
+
+    def _discount_echoes(self, in_view: Sequence[Chain]) -> None:
+        """One fish can draw two tracks. The later is a second fish only as far as both show at once."""
+        recent = [
+            (
+                chain.marks[0].time_ns,
+                mark.fish
+                if mark.time_ns == self._looked_ns
+                else chain.at(self._looked_ns)._replace(support=0.0),
+            )
+            for chain in self._by_piece.values()
+            if chain.track_id and self._looked_ns - (mark := chain.marks[-1]).time_ns < ECHO_S * NS_PER_S
+        ]
+        for chain in in_view:
+            mark = chain.marks[-1]
+            for first_ns, other in recent:
+                if (
+                    first_ns < chain.marks[0].time_ns
+                    and other.support < mark.fish.support
+                    and self._separation(other, mark.fish) < ECHO
+                ):
+                    mark = chain.marks[-1] = mark._replace(
+                        fish=mark.fish._replace(support=max(other.support, 0.01))
+                    )
 
     def _confirm(self, piece: int, now_ns: int) -> None:
         """Carry on a lost fish with this piece, or else start a new fish."""

@@ -8,7 +8,9 @@ from fish_tracker.passages import length_of
 from fish_tracker.settings import CountSettings
 
 REASONS = ("weed or debris", "another animal", "a snake")
+# For a track that did not cross, and so has no confidence:
 FISH_LIKE_SUPPORT = 0.65
+UNLIKE_A_FISH = 0.35
 
 
 def reason_to_refuse(
@@ -21,7 +23,7 @@ def reason_to_refuse(
     if passage and passage.confidence is not None:
         is_fish = passage.confidence >= 0.5
     else:
-        is_fish = sum(unlike) < 0.5 and plainest_support(track) > FISH_LIKE_SUPPORT
+        is_fish = sum(unlike) < UNLIKE_A_FISH and plainest_support(track) > FISH_LIKE_SUPPORT
     if is_fish:
         return None
-    return REASONS[unlike.index(max(unlike))] if sum(unlike) > 0.3 else "not like a fish"
+    return REASONS[unlike.index(max(unlike))] if sum(unlike) >= UNLIKE_A_FISH else "not like a fish"

@@ -29,6 +29,8 @@ from fish_tracker.continuity import (
 )
 
 GUARDS_S = (0.153, 0.413, 0.913)  # each side of a meeting, in which the marks may be either fish's
+WIDEST_GUARD = 0.25  # widths: a fast fish is soon clear of another
+LONGEST = 0.6  # widths: a longer fish is seldom wholly in view, so its size and pace tell little
 SUSPECT = 3.0  # the cost of a kink or a loose end that is worth a second look
 LEAST_GAIN = 1.0
 # What the tracker saw frame by frame is evidence too. So any other pairing costs more,
@@ -53,10 +55,14 @@ class Splice(NamedTuple):
 def best_splice(chain: Chain, chains: Sequence[Chain], window: Window, now_ns: int) -> Splice | None:
     """The best mending of any of this chain's suspect moments."""
     course = course_of(chain.marks, window, now_ns)
+    if course[:, LOG_LENGTH].max() > math.log(LONGEST / 2):
+        return None
+    speed = np.median(np.abs(course[:, SPEED]))
+    guards_s = [each for each in GUARDS_S if each * speed < WIDEST_GUARD or each == GUARDS_S[0]]
     splices = []
     for at_s in _suspect_moments(course):
         nearby = _courses_around(chains, window, now_ns, at_s)
-        splices += [_splice(chain, nearby, now_ns, at_s, guard_s) for guard_s in GUARDS_S]
+        splices += [_splice(chain, nearby, now_ns, at_s, guard_s) for guard_s in guards_s]
     return max((each for each in splices if each.gain > LEAST_GAIN), key=lambda each: each.gain, default=None)
 
 
