@@ -11,7 +11,7 @@ demo: $(READY)
 	$(BIN)/python -m fishgauge.demo
 
 test: $(READY) browser
-	$(BIN)/python -m pytest --ignore=test/ros
+	$(BIN)/python -m pytest --ignore=test/ros --numprocesses=auto --maxprocesses=4 --dist=loadfile
 	@$(MAKE) --no-print-directory test-ros
 
 # The review page is tested in a real browser.
@@ -33,6 +33,7 @@ docs: $(READY)
 
 bench: $(READY) .venv-peer/.installed
 	$(BIN)/python benchmarks/counting.py --peer-python .venv-peer/bin/python
+	$(BIN)/python benchmarks/counting_errors.py
 
 bench-sizing: $(READY) .venv-peer-sizing/.installed
 	$(BIN)/python benchmarks/fitting.py
