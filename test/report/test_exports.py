@@ -390,3 +390,19 @@ def test_the_command_says_what_it_wrote_and_refuses_a_flag_that_would_do_nothing
     words = ["export", str(pen), "--format", "MOT", "--out", f"{tmp_path}/v1.0/"]
     assert str(tmp_path / "v1.0" / "left.txt") in CliRunner().invoke(app, words).output
     assert "no use for --creator" in str(CliRunner().invoke(app, [*words, "--creator", "x"]).exception)
+
+
+def test_every_kind_of_value_comes_back_from_a_workbook(tmp_path):
+    moment = datetime(2026, 6, 1, 23, 59, 58, 250_000)
+    kept = [7, -1.5e-7, True, moment, " <a> & 'ø' \n", "=1+1", "#N/A", "007", None]
+    changed = {np.float32(0.5): 0.5, np.int64(3): 3, float("nan"): None, np.float64("inf"): None, "": None}
+    changed[moment.date()] = datetime(2026, 6, 1)
+    row = [*kept, *changed] * 2
+    sheet = workbook.Sheet('A&B "c"', [f"c{n}" for n in range(len(row))], [row])
+
+    workbook.write_workbook([sheet], tmp_path / "x.xlsx")
+
+    read = openpyxl.load_workbook(tmp_path / "x.xlsx")['A&B "c"']
+    assert [cell.value for cell in read[2]] == [*kept, *changed.values()] * 2
+    assert read["F2"].data_type == read["G2"].data_type == "s" and read["F2"].quotePrefix
+    assert read["A1"].font.b and read.freeze_panes == "A2"

@@ -31,7 +31,7 @@ def rows(text):
 
 
 def released_cells(tracks):
-    return [[*cells[: 2 + len(RELEASED_FIELDS)], *cells[-2:]] for cells in csv.reader(tracks.splitlines())]
+    return [cells[: 4 + len(RELEASED_FIELDS)] for cells in csv.reader(tracks.splitlines())]
 
 
 def refusal(folder, run=RUN):

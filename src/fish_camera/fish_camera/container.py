@@ -1,7 +1,7 @@
 """An open video file: its pictures, what it promises, and the places where decoding can start."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -79,6 +79,7 @@ class Video:
         self._is_avi = kind == "avi"  # it has only decoding times, and FFmpeg guesses the others badly
         self.is_shuffled = self._is_avi and self.stream.codec_context.has_b_frames
         self.unreadable_tail = False
+        self.spares: Callable[[av.Packet[Any]], bool] = lambda packet: False  # from being decoded
         self._has_skipped = False
         self._others_end_s = 0.0
         self._read_pts = array("q")
@@ -170,7 +171,7 @@ class Video:
             if self._has_skipped:
                 yield from [*self._drain(), None]
                 is_lost, self._has_skipped = True, False
-            if packet.is_keyframe or not is_lost:
+            if (packet.is_keyframe or not is_lost) and not self.spares(packet):
                 try:
                     pictures, is_lost = decoder.decode(packet), False
                 except av.FFmpegError:

@@ -13,11 +13,12 @@ from fish_camera.container import Keyframes, Video, not_a_video, open_video
 from fish_camera.files import OPENING_FRAMES, given_rate, reading, size_fault
 from fish_camera.header_time import header_time_ns
 from fish_camera.planes import FrameMaker, Turn
+from fish_camera.sparing import Spared, Sparer, can_spare
 from fish_core.breaks import MAX_JITTER_NS, BreakDetector
 from fish_core.fingerprints import digest, fingerprint_file
-from fish_core.frames import NS_PER_S, ClockReset, Event
+from fish_core.frames import NS_PER_S, ClockReset, Event, Frame
 from fish_core.moments import HEADER_SUFFIXES
-from fish_core.sources import Fault, Survey
+from fish_core.sources import Fault, Looks, Survey
 from fish_core.wording import clock
 
 MAX_SHORTFALL_NS = NS_PER_S // 4  # headers round their durations
@@ -62,7 +63,16 @@ class VideoFile:
         return self._index[2] if self._index else 0
 
     def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
+        return self.sparse_events(start_ns, threads, None)
+
+    def sparse_events(
+        self, start_ns: int, threads: int, looks: Looks | None
+    ) -> Generator[Event | Fault, None, None]:
         with open_video(self.path) as video:
+            sparer = None
+            if looks and can_spare(video, looks) and (first := self._progressive_first):
+                sparer = Sparer(video, looks, first.pts)
+                video.spares = sparer.spares
             if start_ns > 0 and self._index:
                 first, keys, _ = self._index
                 start_pts = first.pts + start_ns // (video.tick_s * NS_PER_S)
@@ -70,21 +80,25 @@ class VideoFile:
                     key_pts = int(keys.pts[key])
                     # Frames that are shown before the keyframe may refer to what was skipped.
                     pictures = (p for p in video.pictures(key_pts, threads) if not _before(p, key_pts))
-                    yield from self._timed(video, pictures, first, int(keys.frames[key]), key_pts)
+                    yield from self._timed(video, pictures, sparer, first, int(keys.frames[key]), key_pts)
                     return
             pictures_from_start = video.pictures(threads=threads)
             lost, picture = self._first_picture(pictures_from_start)
             first = _First.of(picture)
             pictures_from_start = chain([None] * lost, [picture], pictures_from_start)
-            yield from self._timed(video, pictures_from_start, first, 0, first.pts)
+            yield from self._timed(video, pictures_from_start, sparer, first, 0, first.pts)
+
+    @cached_property
+    def _progressive_first(self) -> _First | None:
+        """None unless each packet is a whole frame with its time."""
+        with open_video(self.path) as video:
+            _, picture = self._first_picture(video.pictures())
+            return _First.of(picture) if video.has_timestamps and not picture.interlaced_frame else None
 
     @cached_property
     def _index(self) -> tuple[_First, Keyframes, int] | None:
-        with open_video(self.path) as video:
-            _, picture = self._first_picture(video.pictures())
-            if not video.has_timestamps or picture.interlaced_frame:  # a packet may be half a frame
-                return None
-            first = _First.of(picture)
+        if (first := self._progressive_first) is None:
+            return None
         with open_video(self.path) as video:
             keys = video.keyframes(first.pts)
             return (first, keys, video.to_ns(keys.last_pts - first.pts)) if keys else None
@@ -96,7 +110,13 @@ class VideoFile:
         raise not_a_video(self.path)
 
     def _timed(
-        self, video: Video, pictures: Iterator[av.VideoFrame | None], first: _First, index: int, pts: int
+        self,
+        video: Video,
+        pictures: Iterator[av.VideoFrame | None],
+        sparer: Sparer | None,
+        first: _First,
+        index: int,
+        pts: int,
     ) -> Iterator[Event | Fault]:
         """`index` and `pts` are those of the first of `pictures`."""
         period_ns = round(NS_PER_S / (given_rate(self.path, self._fps) if video.is_bare else video.rate))
@@ -104,7 +124,8 @@ class VideoFile:
         time_ns = reached_ns = video.to_ns(pts - first.pts)
         last_ns, shift_ns, damaged = -1, 0, False
         first_index, index = index, index - 1
-        for picture in pictures:
+        frame: Frame | None = None
+        for picture in sparer.restored(pictures) if sparer else pictures:
             index += 1
             if not stamped:
                 time_ns = index * period_ns
@@ -129,12 +150,17 @@ class VideoFile:
                     index = first_index + video.frames_between(pts, picture.pts)
             if damaged or picture is None:
                 yield _damage(time_ns)
+            elif isinstance(picture, Spared):
+                if frame:
+                    breaks.before(time_ns)
+                    yield Frame(index, time_ns, frame.layout, frame.planes, is_sampled=False)
             elif (size := (picture.width, picture.height)) != first.size:
+                frame = None
                 yield size_fault(time_ns, first.size, size)
             else:
                 if hole := breaks.before(time_ns):
                     yield hole
-                yield make_frame(picture, index, time_ns)
+                yield (frame := make_frame(picture, index, time_ns))
 
         if video.unreadable_tail:
             self.fingerprint()  # raises if the disk went away, which is no fault of the recording

@@ -28,7 +28,9 @@ def exact_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
-    compiler = partial(numba.njit, nogil=True, fastmath=fastmath, error_model="numpy")
+    # Unless it is inlined, a kernel that others call has several copies that round differently, and which
+    # of them runs depends on what was compiled or loaded first.
+    compiler = partial(numba.njit, nogil=True, fastmath=fastmath, error_model="numpy", forceinline=True)
     theirs, _CONFIG.CACHE_DIR = _CONFIG.CACHE_DIR, _cache_of(function.__module__)
     try:
         return cast(Function, compiler(cache=True)(function))

@@ -47,7 +47,7 @@ class Frame:
     layout: Layout
     planes: tuple[Image, ...]
     boxes: Boxes | None = None  # from a file of detections, if one was given
-    is_sampled: bool = True  # False if that file's detector passed over this frame
+    is_sampled: bool = True  # False if that file's detector passed over this frame, or the decoder did
 
     @property
     def size(self) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from fish_core.frames import Event
 
@@ -46,3 +46,34 @@ class Source(Protocol):
 
     def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
         """From a frame at or before `start_ns`. Times rise, through a clock reset too; sizes are equal."""
+
+
+class Timed(Protocol):
+    """A `Source`, or several that are joined."""
+
+    def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]: ...
+
+
+class Looks(NamedTuple):
+    """A reader looks at the first frame from `from_ns`, and then at each that is `apart_ns` or more later."""
+
+    from_ns: int
+    apart_ns: int
+
+
+@runtime_checkable
+class Sparing(Protocol):
+    """Footage that is cheaper to read for one who does not look at every frame."""
+
+    def sparse_events(
+        self, start_ns: int, threads: int, looks: Looks | None
+    ) -> Generator[Event | Fault, None, None]:
+        """As `events`, but a frame between looks may repeat the last picture, and is then not sampled."""
+
+
+def events_for(
+    looks: Looks | None, footage: Timed, start_ns: int, threads: int
+) -> Generator[Event | Fault, None, None]:
+    if isinstance(footage, Sparing):
+        return footage.sparse_events(start_ns, threads, looks)
+    return footage.events(start_ns, threads)

@@ -26,6 +26,7 @@ Progress = Callable[[str, float, float], None]
 class _Task:
     block: Block
     stint: Stint
+    is_among_last: bool  # other workers will fall idle while it runs
     reached_ns: int = 0
     future: Future[Worked] = field(init=False)
 
@@ -66,7 +67,7 @@ class Batch:
         return self._failed
 
     def _run(self, blocks: Sequence[Block], workers: int) -> None:
-        tasks, active = self._tasks(blocks), deque[_Task]()
+        tasks, active = self._tasks(blocks, workers), deque[_Task]()
         with ThreadPoolExecutor(workers) as pool:
             try:
                 while self._start_more(tasks, active, pool, workers):
@@ -85,20 +86,22 @@ class Batch:
                 self._stop.set()
                 raise
 
-    def _tasks(self, blocks: Sequence[Block]) -> Iterator[_Task]:
-        for block in blocks:
+    def _tasks(self, blocks: Sequence[Block], workers: int) -> Iterator[_Task]:
+        for left, block in zip(range(len(blocks))[::-1], blocks, strict=True):
             try:
                 stints = self._stints_of(block)
             except SourceError as error:
                 self._failed[block] = error
                 continue
-            yield from (_Task(block, stint) for stint in stints)
+            for done, stint in enumerate(stints, 1):
+                yield _Task(block, stint, is_among_last=left + len(stints) - done < workers - 1)
 
     def _start_more(self, tasks: Iterator[_Task], active: deque[_Task], pool: Executor, workers: int) -> bool:
         fresh = list(islice(tasks, AHEAD_PER_WORKER * workers - len(active)))
         active.extend(fresh)
         for task in fresh:
-            decoders = min(MAX_DECODER_THREADS, -(-self._workers.slots // min(workers, len(active))))
+            cores = -(-self._workers.slots // min(workers, len(active)))
+            decoders = min(MAX_DECODER_THREADS, max(cores, 1 + task.is_among_last))
             task.future = pool.submit(self._work, task, decoders)
         return bool(active)
 

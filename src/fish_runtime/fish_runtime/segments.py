@@ -1,13 +1,12 @@
 """A recording is worked in fixed segments, each of which depends on the footage and settings alone."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from fish_core.frames import NS_PER_S, Event, Frame
 from fish_core.results import Step
-from fish_core.sources import Fault, Source
+from fish_core.sources import Fault, Looks, Source, Timed, events_for
 from fish_runtime.effort import Interval
 from fish_runtime.judged import Judged, ended_in
 from fish_runtime.runner import PipelineMaker, Runner
@@ -48,6 +47,7 @@ class Job:
     make_pipeline: PipelineMaker
     overlap_ns: int
     segment_ns: int = SEGMENT_NS
+    look_ns: int = 0  # the pipeline passes over frames that come sooner than this after a look
 
     def segments(self, source: Source, duration_ns: int | None, from_ns: int = 0) -> list[Segment]:
         """The last takes the remainder, so it is from a half to one and a half segments long."""
@@ -81,18 +81,13 @@ class SegmentResult:
     problem: str | None = None
 
 
-class Timed(Protocol):
-    """A `Source`, or several that are joined."""
-
-    def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]: ...
-
-
 class SegmentRun:
     """Works one segment. `result` is complete once `steps` is exhausted."""
 
     def __init__(self, job: Job, source: Timed, segment: Segment, threads: int = 1) -> None:
         self.result, self.threads = SegmentResult(segment), threads
         self._source, self._is_fresh = source, True
+        self._looks = Looks(segment.warm_up_from_ns, job.look_ns) if job.look_ns else None
         self._runner = Runner[Frame, Step](lambda frame: job.make_pipeline(frame.size, segment.start_ns))
 
     def steps(self) -> Iterator[Step]:
@@ -121,7 +116,7 @@ class SegmentRun:
     def _events(self, from_ns: int) -> Iterator[Event]:
         """Up to the first frame past the end, which shows whether the footage runs on unbroken."""
         result, segment = self.result, self.result.segment
-        with closing(self._source.events(from_ns, self.threads)) as events:
+        with closing(events_for(self._looks, self._source, from_ns, self.threads)) as events:
             for event in events:
                 if isinstance(event, Fault):
                     if segment.holds(event.time_ns):

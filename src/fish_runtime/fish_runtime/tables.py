@@ -21,6 +21,7 @@ _POINT_COLUMNS = {
     **{name: f"{name}_px" for name in ("x", "y", "half_length", "half_depth")},
     **{name: f"{name}_px_s" for name in ("vx", "vy")},
 }
+_LAST_COLUMNS = ("like_debris", "like_animal", "like_snake", "heading")  # so that no older column moves
 
 
 class PassageRow(NamedTuple):
@@ -101,23 +102,28 @@ def _passage_lines(store: Reader) -> Iterator[str]:
 
 def _track_lines(store: Reader) -> Iterator[str]:
     """Formatted by hand, which is twice as quick as the csv module at a row per fish and frame."""
-    names = POINT.names or ()
-    yield ",".join(
-        ["source,track_id", *(_POINT_COLUMNS.get(name, name) for name in names), "outcome,reason\n"]
-    )
+    names = [name for name in POINT.names or () if name not in _LAST_COLUMNS]
+    first = (_POINT_COLUMNS.get(name, name) for name in names)
+    yield ",".join(["source,track_id", *first, "outcome,reason", *_LAST_COLUMNS]) + "\n"
     numbers = ",".join(
         "%d" if n == "frame" else "%.1f" if "_px" in _POINT_COLUMNS.get(n, "") else "%.3f" for n in names
     )
     for name, source in store.named_sources():
         for track, outcome, reason in store.tracks(source.id):
-            start, end = (
+            points = track.points
+            start, middle = (
                 f"{text_cell(name, './')},{track.track_id},",
-                f",{outcome},{text_cell(reason or '')}\n",
+                f",{outcome},{text_cell(reason or '')}",
             )
-            columns = [
-                (track.points[n] / NS_PER_S if n == "time_ns" else track.points[n]).tolist() for n in names
-            ]
-            yield "".join([start + numbers % point + end for point in zip(*columns, strict=True)])
+            columns = [(points[n] / NS_PER_S if n == "time_ns" else points[n]).tolist() for n in names]
+            ends = map(_last_cells, zip(*(points[n].tolist() for n in _LAST_COLUMNS), strict=True))
+            rows = zip(zip(*columns, strict=True), ends, strict=True)
+            yield "".join([f"{start}{numbers % point}{middle}{end}" for point, end in rows])
+
+
+def _last_cells(values: tuple[float, ...]) -> str:
+    """Older records do not have them."""
+    return (",%.3f" * len(values) % values).replace("nan", "") + "\n"
 
 
 def text_cell(text: str, guard: str = "'") -> str:

@@ -8,8 +8,8 @@ import numpy as np
 
 from fish_core.frames import NS_PER_S, Frame
 from fish_core.results import LikelihoodMap, Passage, Refusal, Step
-from fish_core.tracks import Sighting, Track
-from fish_tracker.boxes.classes import class_of, is_fish
+from fish_core.tracks import Sighting, Track, class_of
+from fish_tracker.boxes.classes import is_fish
 from fish_tracker.boxes.linking import BoxLinker
 from fish_tracker.confidence import confidence_in
 from fish_tracker.inspections import Inspections
@@ -22,7 +22,12 @@ from fish_tracker.window import window_for
 
 MAX_WARM_UP_FRAMES = 900
 FROZEN_NS = 10 * NS_PER_S  # a picture that repeats exactly for longer is unusable
-UNSAMPLED_NS = NS_PER_S // 2  # frames that a file's detector passed over are looked at no more often
+UNSAMPLED_NS = NS_PER_S // 2  # frames that a detector or decoder passed over are looked at no more often
+
+
+def look_interval_ns(settings: CountSettings) -> int:
+    """The slack lets exactly every second frame through at twice the rate, despite rounded stamps."""
+    return round(0.9 * NS_PER_S / settings.plugins.looks_per_s)
 
 
 class _Seen(NamedTuple):
@@ -44,6 +49,7 @@ class Counter:
         self._rule = RULES.load(settings.plugins.rule)(settings, self.window)
         self._linker = (BoxLinker if settings.has_boxes else Linker)(settings, self.window)
         self._inspections = Inspections(self._appearance.grid.columns)
+        self._look_ns = look_interval_ns(settings)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
         self._novel: tuple[int, Observation] | None = None  # the last new picture, and its time
@@ -74,14 +80,13 @@ class Counter:
             return passage
         if passage:
             passage = replace(passage, confidence=confidence_in(track, self.window))
-        if (name := class_of(track)) and not is_fish(name, self.settings):
+        if (name := class_of(track.points)) and not is_fish(name, self.settings):
             return Refusal(track.track_id, f"classed as {name}", passage and replace(passage, confidence=0.0))
         reason = reason_to_refuse(track, passage, self.settings, self.window)
         return Refusal(track.track_id, reason, passage) if reason else passage
 
     def _observe(self, frame: Frame) -> _Seen:
-        # The slack lets exactly every second frame through at twice the rate, despite rounded stamps.
-        interval_ns = 0.9 * NS_PER_S / self.settings.plugins.looks_per_s if frame.is_sampled else UNSAMPLED_NS
+        interval_ns = self._look_ns if frame.is_sampled else max(UNSAMPLED_NS, 3 * self._look_ns)
         if self._novel and frame.time_ns - self._novel[0] < interval_ns:
             return _Seen(frame.index, frame.time_ns, False, None)
         observation = self._appearance.observe(frame)

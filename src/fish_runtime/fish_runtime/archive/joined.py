@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fish_core.breaks import MIN_GAP_NS
 from fish_core.errors import SourceError
 from fish_core.frames import Event, Frame, Gap
-from fish_core.sources import Fault, Source
+from fish_core.sources import Fault, Looks, Source, events_for
 
 
 class PartError(SourceError):
@@ -55,17 +55,25 @@ class Joined:
         return self._readings[-1].offset_ns
 
     def events(self, start_ns: int = 0, threads: int = 1) -> Generator[Event | Fault, None, None]:
+        return self.sparse_events(start_ns, threads, None)
+
+    def sparse_events(
+        self, start_ns: int, threads: int, looks: Looks | None
+    ) -> Generator[Event | Fault, None, None]:
         first = max(0, bisect_right([each.offset_ns for each in self._readings], start_ns) - 1)
         for place in range(first, len(self.parts)):
             try:
-                yield from self._read(place, start_ns, threads)
+                yield from self._read(place, start_ns, threads, looks)
             except SourceError as error:
                 raise PartError(str(error), self.parts[place].fingerprint) from error
 
-    def _read(self, place: int, start_ns: int, threads: int) -> Generator[Event | Fault, None, None]:
+    def _read(
+        self, place: int, start_ns: int, threads: int, looks: Looks | None
+    ) -> Generator[Event | Fault, None, None]:
         part, reading, is_lead_in = self.parts[place], self._readings[place], place < self._lead
         offset_ns, index, last_ns, period_ns = reading.offset_ns, -1, 0, 1
-        with closing(part.source.events(max(0, start_ns - offset_ns), threads)) as events:
+        looks = looks and looks._replace(from_ns=looks.from_ns - offset_ns)
+        with closing(events_for(looks, part.source, max(0, start_ns - offset_ns), threads)) as events:
             for event in events:
                 if isinstance(event, Frame):
                     if is_lead_in and event.time_ns >= part.span_ns:

@@ -1,0 +1,46 @@
+from functools import partial
+from itertools import pairwise
+
+import pytest
+
+from fish_camera import open_source
+from fish_core.frames import NS_PER_S, Frame
+from fish_core.sources import Looks
+from fish_runtime.archive.joined import Joined, Part
+from fish_runtime.segments import Job, Segment, SegmentRun
+from fish_sim import Fish, Ladder
+from fish_tracker.counter import Counter, look_interval_ns
+from fish_tracker.settings import CountSettings
+from footage import write_clip
+
+FPS, CUTS = 25, (0, 51, 100)
+
+
+@pytest.mark.parametrize("start_s", [0, 1.05])
+def test_a_fast_fish_has_the_same_track_across_a_cut_when_the_decoder_is_spared(tmp_path, start_s):
+    ladder = Ladder(
+        [Fish(0.25, [(1.7, -0.2, 0.5), (2.6, 1.2, 0.5)])], CUTS[-1] / FPS, size=(160, 120), fps=FPS
+    )
+    pictures, options = [frame.bgr() for frame in ladder.frames()], {"x264-params": "b-adapt=0:scenecut=0"}
+    parts = []
+    for first, end in pairwise(CUTS):
+        clip = write_clip(tmp_path / f"{first}.mp4", pictures[first:end], fps=FPS, options=options)
+        parts.append(Part(open_source(clip), clip.name, (end - first) * NS_PER_S // FPS))
+    settings, start_ns = CountSettings(upstream="left"), round(start_s * NS_PER_S)
+
+    def counted(look_ns):
+        job = Job(partial(Counter, settings), 0, look_ns=look_ns)
+        run = SegmentRun(job, Joined([], parts, 0), Segment(start_ns, None, 0))
+        steps = list(run.steps())
+        tracks = [track.points.tobytes() for step in steps for track in step.ended]
+        return (
+            [each for step in steps for each in step.passages],
+            tracks,
+            run.result.effort,
+            run.result.frames,
+        )
+
+    events = Joined([], parts, 0).sparse_events(0, 1, Looks(start_ns, look_interval_ns(settings)))
+    assert sum(isinstance(each, Frame) and not each.is_sampled for each in events) >= 10
+    assert counted(look_interval_ns(settings)) == (whole := counted(0))
+    assert [passage.direction for passage in whole[0]] == ["upstream"]
