@@ -1,6 +1,7 @@
 """Recordings that abut, with a pipeline that is exact."""
 
 import csv
+import random
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -9,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from batches import RUN, Recorded, add, archive_in, results, work
@@ -82,6 +83,8 @@ def steady_paths():
 
 @settings(max_examples=20)
 @given(st.lists(steady_paths(), max_size=LANES), st.sets(st.integers(1, 159), max_size=6), st.randoms())
+@example([], {1}, random.Random(0))  # a block of one frame
+@example([], {30, 33, 90}, random.Random(6))  # a paused block becomes the lead-in of the next
 def test_pieces_give_the_passages_of_the_whole_in_whatever_order_they_come(fish, cuts, chance):
     pictures = swim(160, *enumerate(fish))
     whole, parts = pieces(pictures), pieces(pictures, *sorted(cuts))

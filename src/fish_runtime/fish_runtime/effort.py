@@ -24,6 +24,10 @@ class EffortLog:
         """Frames were lost before the one at this time, which is yet to be added."""
         self._after_holes.add(time_ns)
 
+    def assume_period(self, period_ns: int) -> None:
+        """Unless two frames show it."""
+        self._period_ns = self._period_ns or period_ns
+
     def add(self, time_ns: int, usable: bool) -> None:
         if self._start_ns is None:
             self._start_ns = time_ns

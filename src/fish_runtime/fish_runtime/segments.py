@@ -108,7 +108,10 @@ class SegmentRun:
             self._is_fresh = not isinstance(event, Frame)
             yield from self._noted(self._runner.push(event))
 
-    def finish(self) -> list[Step]:
+    def finish(self, end_ns: int = 0) -> list[Step]:
+        """`end_ns` is where the footage ends, which alone can tell how long its only frame lasts."""
+        if self.result.frames == 1 and not self.result.problem:
+            self._runner.effort.assume_period(max(0, end_ns - self.result.stretches[-1].last_ns))
         steps = self._noted(self._runner.finish())
         self.result.effort += self.result.segment.own(self._runner.effort.take())
         return steps

@@ -40,14 +40,14 @@ class Joined:
     """Times and frame numbers run on through the parts, which start at `origin_ns`, after the lead-in."""
 
     def __init__(self, lead_in: Sequence[Part], parts: Sequence[Part], origin_ns: int) -> None:
-        self.parts, self._lead = [*lead_in, *parts], len(lead_in)
+        self.parts, self.lead = [*lead_in, *parts], len(lead_in)
         self._readings = [Reading(origin_ns - sum(each.span_ns for each in lead_in))]
         self._size: tuple[int, int] | None = None
 
     @property
     def readings(self) -> list[Reading]:
         """Of the parts after the lead-in, as far as they have been read."""
-        return [replace(each) for each in self._readings[self._lead : len(self.parts)]]
+        return [replace(each) for each in self._readings[self.lead : len(self.parts)]]
 
     @property
     def end_ns(self) -> int:
@@ -70,7 +70,7 @@ class Joined:
     def _read(
         self, place: int, start_ns: int, threads: int, looks: Looks | None
     ) -> Generator[Event | Fault, None, None]:
-        part, reading, is_lead_in = self.parts[place], self._readings[place], place < self._lead
+        part, reading, is_lead_in = self.parts[place], self._readings[place], place < self.lead
         offset_ns, index, last_ns, period_ns = reading.offset_ns, -1, 0, 1
         looks = looks and looks._replace(from_ns=looks.from_ns - offset_ns)
         with closing(events_for(looks, part.source, max(0, start_ns - offset_ns), threads)) as events:

@@ -52,7 +52,7 @@ class Stint:
         if self.pause and self._is_warm(run):
             with suppress(TypeError, PicklingError):  # a plugin that cannot be copied starts again instead
                 self.pause.held, run = (joined, run), copy.deepcopy(run, {id(joined): joined})
-        for step in run.finish():
+        for step in run.finish(joined.end_ns):
             on_progress(step.time_ns - self.segment.start_ns)
         return Worked(run.result, joined.readings)
 
@@ -65,7 +65,8 @@ class Stint:
             return None
         (joined, run), self.pause.held = self.pause.held, None
         parts, done = [*self.lead_in, *self.parts], [each.fingerprint for each in joined.parts]
-        if run.result.segment != self.segment or done != [each.fingerprint for each in parts[: len(done)]]:
+        starts_alike = run.result.segment == self.segment and joined.lead == len(self.lead_in)
+        if not starts_alike or done != [each.fingerprint for each in parts[: len(done)]]:
             return None
         joined.parts = parts
         return joined, run, joined.end_ns
