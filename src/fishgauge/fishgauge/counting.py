@@ -188,7 +188,7 @@ class _Counting:
 
 
 def job_for(settings: CountSettings) -> Job:
-    from fish_tracker.counter import Counter
+    from fish_tracker.counter import Counter, look_interval_ns
     from fish_tracker.stages import APPEARANCES, RULES, TRACKERS
 
     # A wrong name should stop us before anything is written.
@@ -196,7 +196,7 @@ def job_for(settings: CountSettings) -> Job:
     TRACKERS.load(settings.plugins.tracker)
     RULES.load(settings.plugins.rule)
     overlap_ns = round((settings.warm_up_s + SETTLING_S) * NS_PER_S)
-    return Job(partial(_made_alone, Counter, settings), overlap_ns)
+    return Job(partial(_made_alone, Counter, settings), overlap_ns, look_ns=look_interval_ns(settings))
 
 
 def _made_alone(make: Callable[..., Pipeline], *arguments: Any) -> Pipeline:
