@@ -182,3 +182,11 @@ def test_every_frame_gets_one_step_in_order():
     steps = count_ladder(replace(ONE, fps=40), warm_up_s=2).steps
 
     assert [step.frame for step in steps] == [*range(200), 199]
+
+
+def test_a_fast_fish_that_passes_a_slow_one_is_counted_though_looks_were_being_spared():
+    slow, fast = Fish(0.3, [(0, 0.1, 0.3), (6, 0.3, 0.3)]), Fish(0.15, [(3, -0.2, 0.7), (4.2, 1.2, 0.7)])
+    counted = count_ladder(Ladder([slow, fast], 6))
+
+    looks = {id(step.likelihood) for step in counted.steps[15:45]}
+    assert (counted.directions, len(looks)) == (["upstream"], 15)

@@ -14,6 +14,7 @@ from fish_tracker.boxes.linking import BoxLinker
 from fish_tracker.confidence import confidence_in
 from fish_tracker.inspections import Inspections
 from fish_tracker.linking import Linker
+from fish_tracker.pacing import Pacing
 from fish_tracker.passages import describe_passage
 from fish_tracker.screening import reason_to_refuse
 from fish_tracker.settings import CountSettings
@@ -49,6 +50,7 @@ class Counter:
         self._rule = RULES.load(settings.plugins.rule)(settings, self.window)
         self._linker = (BoxLinker if settings.has_boxes else Linker)(settings, self.window)
         self._inspections = Inspections(self._appearance.grid.columns)
+        self._pacing = Pacing()
         self._look_ns = look_interval_ns(settings)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
@@ -100,7 +102,8 @@ class Counter:
         frame, time_ns, looked, observation = seen
         before, grid = self._weighed, self._appearance.grid
         elapsed_s = (time_ns - before.time_ns) / NS_PER_S if before else 0.0
-        if before and not looked:
+        # This look can be left out if the next would still be soon enough.
+        if before and (not looked or (observation is not None and 2 * elapsed_s <= self._pacing.wait_s)):
             self._linker.pass_over(frame, time_ns)
             moved = [
                 fish._replace(x=fish.x + fish.vx * elapsed_s, y=fish.y + fish.vy * elapsed_s)
@@ -114,6 +117,7 @@ class Counter:
         in_cells = self._tracker.update(evidence, elapsed_s)
         if evidence.inspect:
             in_cells = self._inspections.added_to(in_cells, evidence.inspect, elapsed_s)
+            self._pacing.note(in_cells, elapsed_s)
         self._appearance.learn(observation, elapsed_s, except_under=in_cells)
         if isinstance(self._linker, BoxLinker) and evidence.boxes is not None:
             self._linker.take(evidence.boxes)

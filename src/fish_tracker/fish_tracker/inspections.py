@@ -1,16 +1,15 @@
 """Spends a few close looks on each thing that is followed, and more while they leave doubt."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fish_core.tracks import Sighting
 from fish_detector.inspector import Inspection
 
-SURE = 0.1  # with less chance than this of being anything but a fish,
-AGAIN_WIDTHS = 0.22  # it is looked at again once it has swum this far,
+SURE = 0.15  # with less chance than this of being anything but a fish,
+AGAIN_WIDTHS = 0.28  # it is looked at again once it has swum this far,
 AGAIN_S = 3.0  # or after this long
-DOUBT_AGAIN_S = 0.15  # otherwise this soon, and less often as looks mount up
+DOUBT_AGAIN_S = 0.2  # otherwise this soon, and less often as looks mount up
 FORGOTTEN_S = 60.0
 
 
@@ -42,5 +41,5 @@ class Inspections:
 
     def _is_due(self, fish: Sighting, last: _Latest) -> bool:
         is_sure = sum(last.inspection[:3]) < SURE
-        wait_s = AGAIN_S if is_sure else min(AGAIN_S, DOUBT_AGAIN_S * math.sqrt(last.looks))
+        wait_s = AGAIN_S if is_sure else min(AGAIN_S, DOUBT_AGAIN_S * max(1, last.looks - 1))
         return self._now_s - last.time_s >= wait_s or abs(fish.x - last.x) > AGAIN_WIDTHS * self._columns

@@ -10,7 +10,7 @@ import numpy as np
 from fish_core.frames import Image
 from fish_tracker.adaptive.nodes import Floats
 
-EVERY_S = 0.4
+EVERY_S, AMPLY_CLEAR_EVERY_S = 0.4, 2.0
 DIM = 2.4  # times the least contrast: between the two, other signs decide
 FADED = 0.3  # of the contrast that this window has had,
 REMEMBERED_S = 3600.0  # which is forgotten over this long
@@ -27,6 +27,7 @@ class Clarity:
         self.is_clear, self._gain = True, 1.0
         self._least, self._inner = least_contrast, cv2.erode(inner, np.ones((13, 13), np.uint8)) > 0
         self._now_s, self._judged_s, self._best = 0.0, -EVERY_S, 0.0
+        self._every_s = EVERY_S
         self._fish: deque[tuple[float, float]] = deque(maxlen=FISH_VIEWS)
 
     def wait(self, elapsed_s: float) -> None:
@@ -39,7 +40,7 @@ class Clarity:
 
     def judge(self, luma: Image, wall: Floats, log_odds: Floats) -> None:
         elapsed_s = self._now_s - self._judged_s
-        if elapsed_s < EVERY_S or not self._inner.any():
+        if elapsed_s < self._every_s or not self._inner.any():
             return
         self._judged_s = self._now_s
         detail = cv2.absdiff(cv2.blur(wall, (3, 3)), cv2.blur(wall, (13, 13)))[self._inner]
@@ -47,7 +48,9 @@ class Clarity:
         self._best = max(contrast, self._best * math.exp(-elapsed_s / REMEMBERED_S))
         self.is_clear, self._gain = True, 1.0
         if contrast >= DIM * self._least:
+            self._every_s = AMPLY_CLEAR_EVERY_S
             return
+        self._every_s = EVERY_S
         change = np.abs(luma - wall)
         fish = self._fish_contrast(change[::2, ::2][log_odds > FISH_LOG_ODDS])
         has_faded = contrast < max(self._least, FADED * self._best)
