@@ -43,3 +43,24 @@ def test_a_long_fish_that_noses_out_of_the_window_and_returns_is_one_track():
     out, back = piece(range(40), half_length=450), piece(range(42, 80), x_at_0=1600, vx=-200, half_length=450)
 
     assert crossings(out, back) == [0]
+
+
+def test_a_fish_hidden_behind_one_that_seemed_to_bounce_goes_on_with_it():
+    right, left = piece(range(51), half_length=60), piece(range(51), 1000, -200, half_length=60)
+    bounced = [part(one, 0, 26) | part(other, 26, 51) for one, other in ((right, left), (left, right))]
+
+    assert crossings(*bounced, piece(range(14), y=325, half_length=60)) == [-1, 1, 1]
+
+
+def test_a_bounce_of_fast_fish_is_mended_once():
+    right, left = piece(range(35), vx=300, half_length=90), piece(range(35), 1000, -300, half_length=90)
+
+    assert crossings(part(right, 0, 17) | part(left, 17, 35), part(left, 0, 17) | part(right, 17, 35)) == [
+        -1,
+        1,
+    ]
+
+
+def test_a_last_glimpse_at_the_far_end_completes_a_passage():
+    assert crossings(piece(range(6), vx=900)) == [0]
+    assert crossings(piece(range(6), vx=900), piece([11], vx=900)) == [1]

@@ -57,7 +57,9 @@ class Chain:
 
     def was_seen_for(self, least_s: float) -> bool:
         """In plain view, and looking like no debris."""
-        seen_s = accumulate(look_s * fish.support * (1 - fish.like_debris) for _, fish, look_s in self.marks)
+        seen_s = accumulate(
+            look_s * fish.support * max(1 - fish.like_debris, 0.002) for _, fish, look_s in self.marks
+        )
         return any(total_s >= least_s for total_s in seen_s)
 
     def until(self, time_ns: int) -> Chain:

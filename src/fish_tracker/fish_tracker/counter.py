@@ -50,8 +50,8 @@ class Counter:
         self._rule = RULES.load(settings.plugins.rule)(settings, self.window)
         self._linker = (BoxLinker if settings.has_boxes else Linker)(settings, self.window)
         self._inspections = Inspections(self._appearance.grid.columns)
-        self._pacing = Pacing()
         self._look_ns = look_interval_ns(settings)
+        self._pacing = Pacing(self._look_ns / NS_PER_S)
         self._warm_up: list[_Seen] | None = []
         self._last: Step | None = None
         self._novel: tuple[int, Observation] | None = None  # the last new picture, and its time

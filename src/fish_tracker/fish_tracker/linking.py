@@ -152,6 +152,11 @@ class Linker:
                 heads[head].track_id = self._last_id = self._last_id + 1
                 self._by_piece[next(self._spare_keys)] = heads[head]
         fish = [each for each in self._by_piece.values() if each.track_id]
+        carried_on = {head: tail or heads[head] for head, tail in splice.pairs if head}
+        for each in fish:  # one that hid behind a beginning goes on with it
+            if each.hidden_by in carried_on and (last_ns := each.marks[-1].time_ns) < splice.from_ns:
+                host = carried_on[each.hidden_by]
+                each.hidden_by = host if host.marks[-1].time_ns > last_ns else None
         for head, tail in splice.pairs:
             if head and not tail:
                 heads[head].hidden_by = self._host(heads[head], heads[head].marks[-1], fish)
@@ -191,7 +196,7 @@ class Linker:
 
     def _is_over(self, chain: Chain, now_ns: int) -> bool:
         unseen_ns = now_ns - chain.marks[-1].time_ns
-        if unseen_ns > LEFT_S * NS_PER_S and self._at_an_end(chain.marks[-1].fish):
+        if chain.track_id and unseen_ns > LEFT_S * NS_PER_S and self._at_an_end(chain.marks[-1].fish):
             return True
         hidden = chain.hidden_by and not chain.hidden_by.closed and unseen_ns < AWAITED_S * NS_PER_S
         return unseen_ns > self._max_gap_ns and not hidden

@@ -12,7 +12,8 @@ DEBRIS = 0.7  # what looks so much like debris is not hurried for
 
 
 class Pacing:
-    def __init__(self) -> None:
+    def __init__(self, look_s: float) -> None:
+        self._longest_s = min(LONGEST_WAIT_S, 3 * look_s)  # one who asks for more looks expects faster fish
         self.wait_s = 0.0  # the next look may be put off until this long after the last
         self._followed_s: dict[int, float] = {}
 
@@ -24,7 +25,7 @@ class Pacing:
 
     def _wait_for(self, fish: Sighting) -> float:
         if fish.like_debris > DEBRIS:
-            return LONGEST_WAIT_S
+            return self._longest_s
         if self._followed_s[fish.track_id] < KNOWN_S:
             return 0.0
-        return min(LONGEST_WAIT_S, MOST_SHIFT * fish.half_length / (math.hypot(fish.vx, fish.vy) + 1e-9))
+        return min(self._longest_s, MOST_SHIFT * fish.half_length / (math.hypot(fish.vx, fish.vy) + 1e-9))

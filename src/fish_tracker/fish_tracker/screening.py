@@ -9,8 +9,8 @@ from fish_tracker.settings import CountSettings
 
 REASONS = ("weed or debris", "another animal", "a snake")
 # For a track that did not cross, and so has no confidence:
-FISH_LIKE_SUPPORT = 0.65
-UNLIKE_A_FISH = 0.35
+FISH_LIKE_SUPPORT = 0.7
+UNLIKE_A_FISH = 0.28
 
 
 def reason_to_refuse(

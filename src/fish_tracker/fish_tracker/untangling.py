@@ -74,9 +74,12 @@ def _suspect_moments(course: Array) -> Iterator[float]:
     for _ in range(MOST_MEETINGS):
         if costs.max() <= SUSPECT:
             break
-        at_s = course[costs.argmax(), TIME]
-        costs[np.abs(course[:, TIME] - at_s) < GUARDS_S[1]] = 0
-        yield at_s
+        # The cost is high for as long as the guard spans the kink, which is often in the middle of that.
+        near = (np.abs(course[:, TIME] - course[costs.argmax(), TIME]) < 2.5 * GUARDS_S[1]) & (
+            costs > SUSPECT
+        )
+        yield np.average(course[near, TIME], weights=costs[near])
+        costs[near] = 0
 
 
 def _courses_around(chains: Sequence[Chain], window: Window, now_ns: int, at_s: float) -> dict[Chain, Array]:
