@@ -19,6 +19,11 @@ KINDS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def small_pictures_too(monkeypatch):
+    monkeypatch.setattr("fish_camera.sparing.LEAST_PIXELS", 0)
+
+
 def frames_of(path, from_ns=0, threads=1, apart_ns=APART_NS):
     events = open_source(path).sparse_events(from_ns, threads, apart_ns and Looks(from_ns, apart_ns))
     return [each for each in events if isinstance(each, Frame) and each.time_ns >= from_ns]

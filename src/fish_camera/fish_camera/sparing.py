@@ -12,6 +12,7 @@ from fish_camera.container import Video
 from fish_core.frames import NS_PER_S
 from fish_core.sources import Looks
 
+LEAST_PIXELS = 700_000  # a smaller picture is cheap to decode, and not worth a look that comes late
 JITTER_FRAMES = 0.25
 ROUNDING_FRAMES = 0.02
 MOST_REORDERED = 18
@@ -32,7 +33,12 @@ def can_spare(video: Video, looks: Looks) -> bool:
     decoder = video.stream.codec_context
     has_sized_units = decoder.name == "h264" and _length_bytes(video) > 0
     is_reordered = decoder.has_b_frames and video.has_timestamps
-    return has_sized_units and is_reordered and _frames_per_look(video, looks) > 1
+    return (
+        has_sized_units
+        and is_reordered
+        and video.pixels >= LEAST_PIXELS
+        and _frames_per_look(video, looks) > 1
+    )
 
 
 class Sparer:

@@ -26,7 +26,7 @@ def confidence_in(track: Track, window: Window) -> float:
     """That it is one real thing that passed, times that this is no other animal."""
     signs = signs_of(track, window)
     debris, animal, snake = unlikeness(track)
-    fish, other = (1.001 - debris - animal - snake) ** LOOKS, (animal + snake) ** LOOKS
+    fish, other = math.pow(1.001 - debris - animal - snake, LOOKS), math.pow(animal + snake, LOOKS)
     own = min(1.0, signs["plainest views"] / OWN_SUPPORT) ** 2
     return own * fish / (fish + other) / (1 + math.exp(-sum(WEIGHTS[name] * signs[name] for name in signs)))
 

@@ -29,7 +29,9 @@ def still_fish(usual: Floats, unmasked: Floats) -> NDArray[np.bool_]:
             break
         ellipse = votes[:5, row, column].astype(np.float64)
         cover(log_odds, ellipse, MARGIN_CELLS, -99.0)
-        if sum(look_closely(picture, wall, Sighting(0, *ellipse, 0, 0, 1))[:3]) < SURE:
+        x, y, half_length, half_depth, angle = ellipse
+        look = look_closely(picture, wall, Sighting(0, x, y, half_length, half_depth, angle, 0, 0, 1))
+        if look.like_debris + look.like_animal + look.like_snake < SURE:
             fine = np.array(in_fine_cells(ellipse.tolist()))
             cover(covered, fine, MARGIN_CELLS + MARGIN_SHARE * fine[3], 1.0)
     return covered > 0
