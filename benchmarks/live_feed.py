@@ -22,6 +22,7 @@ from live import keep_to_this_machine, start
 PERIOD_S, SIZE = 12, (128, 96)
 ZERO_NS = 1_700_000_000 * NS_PER_S
 AHEAD = 600  # images that may be on their way; over a warm-up, in which the node says nothing
+BURST = 60  # a longer one can overflow the transport, which then waits seconds to send again
 PATIENCE_S = 120
 _STAMP = slice(4, 12)  # in a serialised message that starts with a header
 
@@ -73,8 +74,8 @@ class Feed:
 
     def send_until(self, number: int) -> None:
         while self.sent < number:
-            self.wait_for(self.sent - AHEAD // 2)
-            for _ in range(min(AHEAD // 2, number - self.sent)):
+            self.wait_for(self.sent + BURST - AHEAD)
+            for _ in range(min(BURST, number - self.sent)):
                 image = bytearray(self._images[self.sent % len(self._images)])
                 image[_STAMP] = struct.pack(
                     "<iI", *divmod(ZERO_NS + self.sent * NS_PER_S // self._fps, NS_PER_S)
