@@ -83,10 +83,11 @@ def test_a_looped_bag_is_followed_each_time_but_counted_once(ros, one_fish, tmp_
 
     counter.wait_for_images(3 * len(one_fish), "images_counted")
     assert ros.status(counter.name, "not counted again").level == DiagnosticStatus.WARN
+    # On a busy machine the listener may be found only after the first laps.
+    ros.wait_for(lambda: len({fish.track_id for each in tracks for fish in each.tracks}) >= 3)
     driver.stop()
     passages, _, totals = counter.stop()
 
-    assert len({fish.track_id for each in tracks for fish in each.tracks}) >= 3
     assert (len(passages), totals.usable_ns + totals.unusable_ns) == (1, 6 * NS_PER_S)
     assert counter.wait_for(state="stopped").upstream == len(counter.passages) == 1
 

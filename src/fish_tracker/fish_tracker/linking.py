@@ -155,8 +155,8 @@ class Linker:
         carried_on = {head: tail or heads[head] for head, tail in splice.pairs if head}
         for each in fish:  # one that hid behind a beginning goes on with it
             if each.hidden_by in carried_on and (last_ns := each.marks[-1].time_ns) < splice.from_ns:
-                host = carried_on[each.hidden_by]
-                each.hidden_by = host if host.marks[-1].time_ns > last_ns else None
+                onward = carried_on[each.hidden_by]
+                each.hidden_by = onward if onward.marks[-1].time_ns > last_ns else None
         for head, tail in splice.pairs:
             if head and not tail:
                 heads[head].hidden_by = self._host(heads[head], heads[head].marks[-1], fish)
