@@ -95,7 +95,8 @@ class Video:
 
     @property
     def rate(self) -> Fraction:
-        return self.stream.guessed_rate or self.stream.average_rate or 1 / self.tick_s
+        rate = self.stream.guessed_rate or self.stream.average_rate or 1 / self.tick_s
+        return Fraction(rate.numerator, rate.denominator)
 
     @property
     def duration_ns(self) -> int | None:

@@ -102,7 +102,7 @@ class Stream:
             for picture in pictures:
                 # Damage smears through every frame up to the next keyframe, and a smear looks like a fish.
                 is_damaged = picture.is_corrupt or (is_damaged and not picture.key_frame)
-                own_ns = round(picture.time * NS_PER_S) if has_times and picture.pts is not None else None
+                own_ns = round(picture.time * NS_PER_S) if has_times and picture.time is not None else None
                 if is_damaged:
                     self._drop("Dropping damaged images. Check the cable and the network.")
                 elif self._device and own_ns and 0 <= arrived_ns - own_ns < 10 * NS_PER_S:
