@@ -20,7 +20,7 @@ import fishgauge
 from fish_core.errors import FishgaugeError
 from fish_core.tracks import POINT
 from fish_pdm.shape.reading.coco import read_coco
-from fish_report.exports import workbook
+from fish_report.exports import lines, sightings, workbook
 from fish_report.exports.boxes import visible_boxes
 from fish_report.ledger import ladder_ledger, pen_ledger
 from fish_runtime.store.reader import snapshot
@@ -104,6 +104,38 @@ def test_a_box_is_that_of_the_part_of_the_ellipse_in_the_picture():
         drawn = [f(each[inside]) for f in (np.min, np.max) for each in (xs, ys)] if inside.any() else np.nan
         np.testing.assert_allclose(box, drawn, atol=1.5)
     assert 0 < np.isnan(boxes[:, 0]).sum() < 30
+
+
+@pytest.mark.parametrize("most", [9, 10_001, 10**13])
+@pytest.mark.parametrize("digits", [1, 2, 6])
+def test_columns_of_whole_numbers_read_as_python_writes_them(most, digits):
+    values = np.r_[0, most - 1, most // 10 ** np.arange(14), np.random.default_rng(0).integers(0, most, 50)]
+    written = lines.joined(*lines.whole(values, digits), b" ")
+    assert written.decode().split() == [f"{each:0{digits}}" for each in values]
+
+
+@pytest.mark.parametrize("digits", [1, 2])
+def test_columns_of_decimals_round_as_python_does(digits):
+    values = np.r_[np.arange(3000) / 1000, 9999.996, 123456.785, -0.0].reshape(-1, 3)
+    written = lines.joined(*lines.decimal(values, digits), lines.texts(["ø\n"] * len(values)))
+    expected = [",".join(f"{each + 0:.{digits}f}" for each in row) + "ø" for row in values.tolist()]
+    assert written.decode().splitlines() == expected
+
+
+@pytest.mark.parametrize("name", ["mot", "viame", "coco"])
+def test_batches_that_cut_through_tracks_lose_and_repeat_nothing(tmp_path, monkeypatch, name):
+    swims = [Swim(time_s, y_px=time_s) for time_s in (11, 10, 10, 10.5, 30, 12.9)]
+    add_ladder(tmp_path, [*swims, Swim(20, speed_px_s=20, species="Eel")])
+    with snapshot(tmp_path) as db:
+        ledger = ladder_ledger(db, tmp_path)
+    for time_s in (29, 9):
+        ledger.save(Edit("add", 1, ns(time_s), 10 * time_s, 50, 300, direction="downstream"), "tester")
+    at_once = exported(tmp_path, name, tmp_path / "at once").read_text()
+
+    monkeypatch.setattr(sightings, "BATCH_BYTES", 1)
+
+    assert exported(tmp_path, name, tmp_path / "in batches").read_text() == at_once
+    assert at_once.count("\n") >= 6 * 21 + 321 + 2
 
 
 def test_motmetrics_reads_the_reviewed_tracks_in_their_places(ladder, tmp_path):

@@ -1,4 +1,4 @@
-"""The box round the part of an ellipse that is in the picture."""
+"""The box round the part of an ellipse, or of an outline, that is in the picture."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,13 @@ def visible_boxes(points: NDArray[np.void], size: tuple[float, float]) -> Array:
     left, right = np.clip(x + _reach(xx, yy, xy, -y, size[1] - y), 0, size[0])
     top, bottom = np.clip(y + _reach(yy, xx, xy, -x, size[0] - x), 0, size[1])
     return np.where((right > left) & (bottom > top), [left, top, right, bottom], np.nan).T
+
+
+def outline_boxes(outlines: Array, rough: Array, size: tuple[float, float]) -> Array:
+    """As `visible_boxes`. The box of an outline that is known only in part takes in its `rough` one too."""
+    is_partial = np.isnan(outlines).any(axis=(1, 2), keepdims=True)
+    known = np.hstack([outlines + 0.5, np.where(is_partial, rough.reshape(-1, 2, 2), np.nan)])
+    return np.hstack([np.clip(edge.reduce(known, axis=1), 0, size) for edge in (np.fmin, np.fmax)])
 
 
 def _reach(own: Array, other: Array, shared: Array, low: Array, high: Array) -> Array:

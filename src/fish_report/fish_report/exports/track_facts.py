@@ -11,6 +11,7 @@ from fish_core.arrays import Array
 from fish_report.exports.job import ExportJob
 from fish_report.exports.text import number_cell
 from fish_report.ledger import DIRECTIONS, REJECTED, STATES, UNREVIEWED, PenLedger
+from fish_runtime.pen.trails import OUTLINE
 from fish_runtime.store.sighting_rows import WholeTrack
 
 UNNAMED = "fish"
@@ -26,15 +27,16 @@ class TrackFacts(NamedTuple):
 
 
 def is_left_out(job: ExportJob, track: WholeTrack, row: np.void | None) -> bool:
-    if row is not None and row["state"] != UNREVIEWED:
-        return bool(row["state"] == REJECTED)
+    if row is not None and (state := int(row["state"])) != UNREVIEWED:
+        return state == REJECTED
     return track.reason is not None and not job.settings.set_aside
 
 
-def facts_of(job: ExportJob, track: WholeTrack, row: np.void | None) -> TrackFacts:
+def facts_of(job: ExportJob, track: WholeTrack, row: np.void | None, support: float) -> TrackFacts:
+    """`support` is the mean of its points'."""
     state = UNREVIEWED if row is None else int(row["state"])
     outcome = "set_aside" if track.reason else "unfinished" if track.is_open else "no_passage"
-    confidence, length_m, outlines = float(track.points["support"].mean()), math.nan, {}
+    confidence, length_m, outlines = support, math.nan, {}
     attributes: dict[str, str | float] = {}
     if row is not None and isinstance(job.ledger, PenLedger):
         outcome, length_m = "sized", float(row["fork_length"])
@@ -57,7 +59,8 @@ def _outlines(ledger: PenLedger, track: WholeTrack, row: np.void) -> dict[int, A
     """A reviewer's clicks take the place of the fit."""
     outlines = {}
     if (measure := ledger.hand_measure(row)) is None:
-        outlines = {int(each["frame"]): each["pixels"][0].astype(float) for each in track.outlines}
+        fits = np.frombuffer(track.outlines, OUTLINE)
+        outlines = dict(zip(fits["frame"].tolist(), fits["pixels"][:, 0].astype(float), strict=True))
     elif clicks := measure.details.get("clicks"):
         outlines[measure.frame] = np.full((landmarks.COUNT, 2), np.nan)
         outlines[measure.frame][landmarks.ENDS] = clicks[0][:2]

@@ -1,21 +1,27 @@
 """Every track of one source with all its points, for the exports."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fish_runtime.pen.trails import OUTLINE
 from fish_runtime.store.judged_legs import joined_tracks, judged_leg
-from fish_runtime.store.reader import unpacked_points
+
+_PLACE = np.dtype([("frame", "<i8"), ("time_ns", "<i8"), ("x", "<f8"), ("y", "<f8")])
+_OF_THE_RUN = "source_id = :id AND (:run IS NULL OR run_id = :run)"
 
 
 class WholeTrack(NamedTuple):
+    """Its arrays are still packed, as many tracks are much quicker to unpack together."""
+
     track_id: int
-    points: NDArray[np.void]  # `POINT`
-    outlines: NDArray[np.void]  # `OUTLINE`, of a pen's fish
+    start_ns: int
+    end_ns: int
+    points: bytes
+    point_format: str
+    outlines: bytes  # `OUTLINE` records, of a pen's fish
     reason: str | None  # why it was set aside
     is_open: bool
     judged_in: tuple[int, int] | None = None  # the source and track with its verdict, if in another file
@@ -38,19 +44,30 @@ def stints(db: sqlite3.Connection, source_id: int) -> list[Stint]:
 
 
 def whole_tracks(db: sqlite3.Connection, source_id: int, run_id: int | None) -> Iterator[WholeTrack]:
-    """Of one run, or of all."""
-    query = """
-        SELECT track_id, points, point_format, outlines, reason, is_open
+    """Of one run, or of all, in the order in which they start."""
+    query = f"""
+        SELECT track_id, start_ns, end_ns, points, point_format, coalesce(outlines, x''), reason, is_open
         FROM tracks JOIN runs ON runs.id = run_id
         LEFT JOIN refusals USING (source_id, track_id) LEFT JOIN glimpses USING (source_id, track_id)
-        WHERE source_id = :id AND (:run IS NULL OR run_id = :run) ORDER BY track_id"""
+        WHERE {_OF_THE_RUN} ORDER BY start_ns"""
     joined = joined_tracks(db, source_id)
     for row in db.execute(query, {"id": source_id, "run": run_id}):
-        outlines = np.frombuffer(row[3] or b"", OUTLINE)
-        track = WholeTrack(row[0], unpacked_points(row[1], row[2]), outlines, row[4], bool(row[5]))
+        track = WholeTrack(*row)
         if (
             track.track_id in joined
             and (leg := judged_leg(db, source_id, track.track_id)).key[0] != source_id
         ):
             track = track._replace(reason=leg.reason, judged_in=leg.key)
         yield track
+
+
+def last_track_id(db: sqlite3.Connection, source_id: int, run_id: int | None) -> int:
+    """Of those that `whole_tracks` gives; 0 if there are none."""
+    query = f"SELECT max(track_id) FROM tracks WHERE {_OF_THE_RUN}"
+    return db.execute(query, {"id": source_id, "run": run_id}).fetchone()[0] or 0
+
+
+def one_point(track_id: int, frame: int, time_ns: int, x: float, y: float) -> WholeTrack:
+    """The track of a fish of which only a place is known."""
+    packed = np.array((frame, time_ns, x, y), _PLACE).tobytes()
+    return WholeTrack(track_id, time_ns, time_ns, packed, json.dumps(_PLACE.descr), b"", None, False)
