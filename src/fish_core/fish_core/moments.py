@@ -12,7 +12,9 @@ OFFSET = r"Z|UTC|GMT|(?:UTC|GMT)? ?[+-]\d\d?(?::?[0-5]\d)?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _MOMENT = re.compile(
-    r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)[T_ ]+(\d\d?)[-:.]?(\d\d)(?:[-:.]?(\d\d(?:[.,]\d+)?))? ?" f"({OFFSET})?"
+    r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)[T_ ]+(\d\d?)[-:.]?(\d\d)"
+    r"(?:(?:[:.]?|(?<=-\d\d)-)(\d\d(?:[.,]\d+)?))? ?"  # 14-00-07 has seconds, but 14:00-07 an offset
+    f"({OFFSET})?"
 )
 
 
