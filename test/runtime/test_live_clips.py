@@ -135,6 +135,18 @@ def test_a_stalled_disk_holds_up_no_count_and_few_pictures(tmp_path, monkeypatch
     assert (counted, len(filmed)) == (1, 10)
 
 
+def test_pairs_with_one_stamp_do_not_use_up_the_room_for_later_ones(monkeypatch):
+    monkeypatch.setattr(ring, "raw_jpegs", lambda pair: (b"left", b"right"))
+    monkeypatch.setattr(ring, "MOST_PAIR_BYTES", 20)
+    held = ring.Ring()
+
+    for time_ns in (1, 1, 1, 1, 2):
+        frame = Frame(0, time_ns, "grey", ())
+        held.hold(Pair(frame, frame))
+
+    assert list(held._pairs) == [1, 2]
+
+
 def test_a_film_keeps_to_its_bytes_and_gives_up_spared_time_last():
     film = Film((128, 64))
     for frame in as_frames(numbered(100)):

@@ -36,6 +36,7 @@ class Ring:
 
     def hold(self, pair: Pair) -> None:
         time_ns, pairs = pair.left.time_ns, self._pairs
+        self._pair_bytes -= sum(map(len, pairs.get(time_ns, ())))  # a driver may repeat a stamp
         pairs[time_ns] = raw_jpegs(pair)
         self._pair_bytes += sum(map(len, pairs[time_ns]))
         while pairs and (self._pair_bytes > MOST_PAIR_BYTES or next(iter(pairs)) < time_ns - DEPTH_NS):
