@@ -10,7 +10,7 @@ from fish_core.fingerprints import fingerprint_file
 from fish_report.exports.job import ExportJob, Part
 from fish_report.exports.text import file_stem
 from fish_runtime.outputs import replacing
-from fish_runtime.store.schema import FILE_NAME, explained
+from fish_runtime.store.schema import FILE_NAME, explained, naming_damage
 
 RECORD_NAME = ".exports"  # fingerprints of what was exported. results.db is only read, so it cannot hold them
 _FILE_SUFFIXES = (".txt", ".csv")
@@ -52,7 +52,7 @@ def write_parts(job: ExportJob, parts: Sequence[Part], paths: Sequence[Path], ov
                     "Give --out another name, or add --overwrite."
                 )
     for part, path in zip(parts, paths, strict=True):
-        with replacing(path) as draft:
+        with replacing(path) as draft, naming_damage(job.ledger.folder / FILE_NAME):
             part.write(draft)
             fingerprint = fingerprint_file(draft)
         if fingerprint not in ours:

@@ -2,14 +2,12 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from fish_core.errors import StoreError
-from fish_runtime.store.schema import FILE_NAME, connect, explained
+from fish_runtime.store.schema import changing
 from fish_runtime.store.writer import storable
 
 
@@ -71,7 +69,7 @@ def status_of(correction: StoredCorrection, saved: list[StoredCorrection]) -> st
 def add_correction(
     folder: Path, label: str, weighed: Weighed, estimate_kg: float, who: str, why: str
 ) -> None:
-    with _changing(folder) as db:
+    with changing(folder) as db:
         if storable(label) in _standing(db):
             raise StoreError(
                 f"{folder}: has a correction named {label!r} already. Withdraw it, or choose another label."
@@ -81,7 +79,7 @@ def add_correction(
 
 
 def withdraw_correction(folder: Path, label: str, who: str, why: str) -> None:
-    with _changing(folder) as db:
+    with changing(folder) as db:
         if storable(label) not in (standing := _standing(db)):
             remedy = f"Choose from: {', '.join(map(repr, standing))}." if standing else "It has none at all."
             raise StoreError(f"{folder}: has no correction named {label!r} to withdraw. {remedy}")
@@ -95,11 +93,3 @@ def _standing(db: sqlite3.Connection) -> dict[str, int]:
 
 def _signed(who: str, why: str) -> Signature:
     return Signature(storable(who), time.time_ns(), storable(why))
-
-
-@contextmanager
-def _changing(folder: Path) -> Iterator[sqlite3.Connection]:
-    """Takes no writer's lock, so it works during a run."""
-    with closing(connect(folder, create=True)) as db, explained(folder / FILE_NAME), db:
-        db.execute("BEGIN IMMEDIATE")
-        yield db

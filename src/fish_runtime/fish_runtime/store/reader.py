@@ -17,7 +17,7 @@ from fish_core.results import DOUBTFUL, Passage
 from fish_core.tracks import LABELLED_POINT, POINT, Track
 from fish_core.wording import natural_order
 from fish_runtime.effort import Interval, watched_ns
-from fish_runtime.store.schema import connect
+from fish_runtime.store.schema import FILE_NAME, connect, naming_damage
 
 PASSAGE_COLUMNS = ", ".join(column.name for column in fields(Passage))
 SOURCES = "SELECT id, fingerprint, path, opening, assumed_fps FROM sources"
@@ -178,7 +178,7 @@ def read_results(folder: Path) -> Iterator[Reader]:
 
 @contextmanager
 def snapshot(folder: Path) -> Iterator[sqlite3.Connection]:
-    with closing(connect(folder, create=False)) as db:
+    with closing(connect(folder, create=False)) as db, naming_damage(folder / FILE_NAME):
         db.executescript("PRAGMA query_only = ON; BEGIN;")
         yield db
 

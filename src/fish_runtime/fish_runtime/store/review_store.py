@@ -4,7 +4,6 @@ import json
 import math
 import sqlite3
 import time
-from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 from fish_runtime.store.ledger_rows import EDITION
 from fish_runtime.store.review_rows import NO_SOURCE, Edit, ReviewError, Scene, StoredEdit, Subject
-from fish_runtime.store.schema import FILE_NAME, connect, explained
+from fish_runtime.store.schema import changing
 from fish_runtime.store.spots import spots_at
 from fish_runtime.store.writer import storable
 
@@ -45,9 +44,7 @@ def save_edit(folder: Path, edit: Edit, who: str, edition: str | None = None) ->
     edit.check()
     if not (name := _name(who)):
         raise ReviewError("The edit has no reviewer. Give your name.")
-    connect(folder, create=False).close()  # so that a mistyped folder is refused, not made
-    with closing(connect(folder, create=True)) as db, explained(folder / FILE_NAME), db:
-        db.execute("BEGIN IMMEDIATE")
+    with changing(folder) as db:
         row = (
             name,
             time.time_ns(),

@@ -17,16 +17,24 @@ VERSION = 3
 def explained(path: Path) -> Iterator[None]:
     """Turn the system's and SQLite's refusals into one line. Mistakes in our own SQL are left alone."""
     try:
-        yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-        raise
+        with naming_damage(path):
+            yield
     except (OSError, sqlite3.OperationalError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise StoreError(
             f"{path}: cannot be written ({cause}). Check that the folder is writable and has room, "
             "and that no other program holds the file open; then run again."
         ) from error
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """SQLite finds damage only when it comes to the page, and has no narrower error for it."""
+    try:
+        yield
     except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:
+            raise
         raise StoreError(f"{path}: is damaged or not ours ({error}). Choose another --out folder.") from error
 
 
@@ -46,6 +54,18 @@ def connect(folder: Path, create: bool) -> sqlite3.Connection:
             db.close()
             raise
     return db
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """A transaction of people's own. It takes no writer's lock, so it works during a run.
+
+    What is read inside still holds when it is written, and all is on the disk by the end.
+    """
+    connect(folder, create=False).close()  # so that a mistyped folder is refused, not made
+    with closing(connect(folder, create=True)) as db, explained(folder / FILE_NAME), db:
+        db.execute("BEGIN IMMEDIATE")
+        yield db
 
 
 def _prepare(db: sqlite3.Connection, path: Path, create: bool) -> None:
