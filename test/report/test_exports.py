@@ -176,6 +176,34 @@ def test_several_recordings_get_a_file_each_and_are_never_mixed_in_one(tmp_path)
         exported(tmp_path, "mot", tmp_path / "x.txt", source="b/cam.av")
 
 
+def test_a_number_that_tells_two_recordings_apart_does_not_take_a_thirds_file(tmp_path):
+    for fish, name in enumerate(("cam.mp4", "cam.avi", "cam-2.mp4"), 1):
+        add_ladder(tmp_path, [Swim(10)] * fish, name=name)
+    paths = fishgauge.export(tmp_path, format="mot", out=tmp_path / "mot").paths
+    assert sorted(len(rows_of(path)) for path in paths) == [21, 42, 63]
+
+
+def test_coco_does_not_take_a_recording_that_awaits_its_recount_for_a_nodes(tmp_path):
+    add_ladder(tmp_path, [Swim(10)], name="a.mp4")
+    waiting = add_ladder(tmp_path, [], name="b.mp4")
+    with closing(sqlite3.connect(tmp_path / "results.db")) as db, db:
+        db.execute("DELETE FROM segments WHERE source_id = ?", [waiting])
+    assert "node" not in " ".join(fishgauge.export(tmp_path, format="coco", out=tmp_path).notes)
+
+
+@pytest.mark.parametrize("table", ["passages", "tracks"])
+def test_a_damaged_database_is_named_in_one_line(tmp_path, table):
+    add_ladder(tmp_path, [Swim(10)])
+    with closing(sqlite3.connect(path := tmp_path / "results.db")) as db:
+        query = "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = ?"
+        page, size = db.execute(query, [table]).fetchone()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    with pytest.raises(FishgaugeError, match=r"results\.db: is damaged"):
+        exported(tmp_path, "mot", tmp_path / "x.txt")
+
+
 @pytest.mark.parametrize(("outcome", "written"), [("passage", ["joined", "upstream"]), ("set_aside", [])])
 def test_a_track_that_spans_two_files_has_one_verdict_in_both(tmp_path, outcome, written):
     add_fish_across_files(tmp_path, outcome)
@@ -327,6 +355,13 @@ def test_darwin_core_has_absences_only_where_a_ladder_was_watched(ladder, tmp_pa
         ("Pisces", "downstream"),
         ("'=HYPERLINK(", "downstream"),
     }
+
+
+def test_names_that_differ_only_in_capitals_are_one_occurrence(tmp_path):
+    add_ladder(tmp_path, [Swim(10, species="Eel"), Swim(20, species="eel"), Swim(30)], start=START)
+    fishgauge.describe_site(tmp_path, **PLACE)
+    _, (_, found, _) = read_archive(exported(tmp_path, "darwin-core", tmp_path / "x.zip", species="EEL"))
+    assert [(each["scientificName"], each["individualCount"]) for each in found] == [("Eel", "3")]
 
 
 def test_darwin_core_has_a_pens_fish_one_by_one(pen, tmp_path):

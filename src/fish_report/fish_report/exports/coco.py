@@ -31,13 +31,15 @@ _ENCODER = json.JSONEncoder(allow_nan=False)
 
 def parts(job: ExportJob) -> list[Part]:
     found = sequences(job)
-    recorded = [each for each in found if each.source.size]
-    if not recorded:
+    live = [each for each in found if each.source.is_live]
+    if len(live) == len(found):
         raise StoreError(
             f"{job.ledger.folder}: holds only what a node saw live, and COCO needs the pictures. "
             "Export as viame or mot instead."
         )
-    if len(recorded) < len(found):
+    if not (recorded := [each for each in found if each.source.size]):
+        raise StoreError(f"{job.ledger.folder}: holds no finished recording. Run count or measure again.")
+    if live:
         job.note("What a node saw live is left out, since COCO needs the pictures.")
     return [Part(job.ledger.site.name, partial(_write, job, recorded))]
 

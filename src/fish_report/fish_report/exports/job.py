@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,13 @@ class ExportJob:
 
     def species_of(self, index: int) -> str:
         """Empty if it is not known."""
-        return self.ledger.species[index] or self.settings.species or ""
+        return self.ledger.species[index] or self._of_the_unnamed
+
+    @cached_property
+    def _of_the_unnamed(self) -> str:
+        """With the results' own capitals, so that it is one species with the fish that have that name."""
+        given = self.settings.species or ""
+        return next((name for name in self.ledger.species if name.casefold() == given.casefold()), given)
 
     def in_order(self, rows: NDArray[np.void]) -> NDArray[np.void]:
         """By the recording's name, and then by time."""

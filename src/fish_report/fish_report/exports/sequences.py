@@ -65,9 +65,11 @@ def _chosen_sources(job: ExportJob) -> list[SourceRow]:
 
 
 def _stems(sources: dict[int, SourceRow]) -> dict[int, str]:
-    plain = {
+    """Those that are alike get their source's id, which may make one like a third."""
+    stems = {
         each.id: file_stem(each.name.removesuffix(PurePosixPath(each.name).suffix))
         for each in sources.values()
     }
-    uses = Counter(stem.casefold() for stem in plain.values())
-    return {key: stem if uses[stem.casefold()] == 1 else f"{stem}-{key}" for key, stem in plain.items()}
+    while len(uses := Counter(stem.casefold() for stem in stems.values())) < len(stems):
+        stems = {key: stem if uses[stem.casefold()] == 1 else f"{stem}-{key}" for key, stem in stems.items()}
+    return stems

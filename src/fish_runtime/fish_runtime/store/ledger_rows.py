@@ -86,7 +86,10 @@ def source_rows(db: sqlite3.Connection) -> dict[int, SourceRow]:
 
 
 def machine_passages(db: sqlite3.Connection, spare: int) -> tuple[NDArray[np.void], list[str]]:
-    """Passages, then refused crossings, then `spare` blank rows; and the species that they index."""
+    """Passages, then refused crossings, then `spare` blank rows; and the species that they index.
+
+    Names that differ only in their capitals are one species.
+    """
     tables = ("passages", "refused_crossings")
     named = " UNION ".join(f"SELECT species FROM {table} WHERE species != ''" for table in tables)
     species = [name for (name,) in db.execute(named)]
@@ -99,7 +102,11 @@ def machine_passages(db: sqlite3.Connection, spare: int) -> tuple[NDArray[np.voi
             FROM {table}"""
         _fill(part, np.dtype(_CROSSING), db.execute(query, species))
     rows["machine"][:passed] = rows["direction"][:passed] = rows["crossed"][:passed]
-    return rows, ["", *species]
+    spellings = {name.casefold(): name for name in sorted(["", *species], reverse=True)}
+    kept = sorted(spellings.values())
+    places = np.array([kept.index(spellings[name.casefold()]) for name in ["", *species]], np.int16)
+    rows["species"] = places[rows["species"]]
+    return rows, kept
 
 
 def machine_fish(db: sqlite3.Connection, spare: int) -> tuple[NDArray[np.void], list[str]]:
