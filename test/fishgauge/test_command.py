@@ -79,6 +79,13 @@ def test_help_lists_every_setting_and_loads_no_numerical_library(command):
     assert not imported & {"numpy", "numba", "cv2", "av"}
 
 
+def test_the_list_of_commands_cuts_no_line_short(command):
+    listed = " ".join(command("--help").stdout.partition("Commands:")[2].split())
+
+    assert "load its tables, and correct its clock." in listed
+    assert "..." not in listed
+
+
 def test_version_is_shown(command):
     assert command("--version").stdout == f"fishgauge {fishgauge.__version__}\n"
 

@@ -53,6 +53,8 @@ def _top(
 _JOBS = (count, calibrate, check_rig, measure, length)
 _ANSWERS = (site, report, review, export, compare)
 for command in (*_JOBS, *_ANSWERS, train_shape, fit_mass, export_rig, doctor):
+    for each in command.app.registered_commands:  # or the list of commands cuts each line short
+        each.short_help = (each.callback.__doc__ or "").partition("\n")[0]
     app.add_typer(command.app)
 
 
