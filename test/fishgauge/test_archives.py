@@ -296,3 +296,85 @@ def test_an_archive_that_was_moved_is_not_named_file_by_file(parts, tmp_path, mo
     moved = count(shutil.copytree(parts[0].parent, tmp_path / "moved"), tmp_path / "out")
 
     assert (moved.counted_now, moved.upstream, "and 2 more: also seen" in moved.notes[1]) == (0, 2, True)
+
+
+@pytest.fixture
+def triggered(tmp_path):
+    """Three clips an hour apart, with a fish in each."""
+    (folder := tmp_path / "clips").mkdir()
+    return [write_clip(folder / f"20250601_1{n}0000.mp4", noisy(PICTURES[:60], n)) for n in range(3)]
+
+
+def is_called_short(out):
+    """The report and an export must agree."""
+    exported = fishgauge.export(out, format="mot", out=out.parent / "mot")
+    said = [fishgauge.report(out).read_text("utf-8"), " ".join(exported.notes)]
+    (answer,) = {"110000.mp4: given, but not counted" in each for each in said}
+    return answer
+
+
+def test_a_file_that_a_stopped_run_never_reached_is_named_until_it_is_counted(
+    triggered, tmp_path, monkeypatch
+):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    count(triggered[::2], out := tmp_path / "out", recording="triggered")
+    assert not is_called_short(out)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("fish_runtime.archive.archive.commit_segment", stop)
+        count(triggered, out)
+
+    assert is_called_short(out)
+    assert "given, but not counted" in " ".join(count(triggered[0], out).notes)
+    assert count(triggered[1].parent.rename(tmp_path / "moved"), out).upstream == 3
+    assert not is_called_short(out)
+    assert not (out / ".uncounted").exists()
+
+
+@pytest.mark.parametrize("remedy", ["copied again", "deleted", "forgotten"])
+def test_the_report_names_an_unreadable_file_until_it_is_dealt_with(triggered, tmp_path, remedy):
+    whole = triggered[1].read_bytes()
+    triggered[1].write_bytes(whole[:100])
+
+    result = count([*triggered, tmp_path / "mistyped.mp4"], out := tmp_path / "out")
+
+    assert (len(result.problems), "not counted" in " ".join(result.notes)) == (2, False)  # each is told once
+    assert is_called_short(out)
+    if remedy == "forgotten":
+        fishgauge.describe_site(out, forget="uncounted")
+    else:
+        triggered[1].unlink() if remedy == "deleted" else triggered[1].write_bytes(whole)
+        count(triggered[1].parent, out)
+    assert not is_called_short(out)
+
+
+def test_a_file_that_was_damaged_after_it_was_counted_is_not_called_uncounted(triggered, tmp_path):
+    count(triggered, out := tmp_path / "out")
+    triggered[1].write_bytes(b"")
+
+    assert count(triggered, out).upstream == 3
+    assert not is_called_short(out)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_told"), [("20250602_100000.mp4", True), ("a_20250601_100000.mp4", False)]
+)
+def test_a_new_name_with_another_time_is_said_to_change_nothing(triggered, tmp_path, name, is_told):
+    count(triggered[0], out := tmp_path / "out")
+    renamed = triggered[0].rename(tmp_path / name)
+
+    for result in (count(renamed, out) for _ in range(2)):
+        assert result.passages[0].clock_time.startswith("2025-06-01")
+        assert ("new name is not used" in " ".join(result.notes)) == is_told
+    fishgauge.describe_site(out, source=triggered[0].name, start="2025-06-02 10:00")
+    assert "new name" not in " ".join(count(renamed, out).notes)
+
+
+def test_clips_are_cut_from_where_the_footage_was_last_counted(triggered, tmp_path):
+    count(triggered[0], out := tmp_path / "out")
+    count(triggered[0].rename(tmp_path / "renamed.mp4"), out)
+
+    exported = fishgauge.export(out, format="clips", out=tmp_path / "cut")
+
+    assert (exported.problems, len(list((tmp_path / "cut").iterdir()))) == ([], 2)

@@ -15,6 +15,7 @@ def test_footage_too_slow_to_follow_fish_is_named_on_every_run(tmp_path, fps, no
 
         assert sum("lapse.mp4: has only 1 frames a second" in note for note in result.notes) == notes
         assert len(result.notes) == notes
+        assert result.report.read_text("utf-8").count("lapse.mp4: under 3.5 frames a second") == notes
 
 
 @pytest.mark.parametrize(

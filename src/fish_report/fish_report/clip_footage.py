@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,8 @@ class Finder:
         self._fingerprints: dict[Path, str] = {}
         self._missed_s: dict[str, float] = {}
 
-    def single(self, origin: Origin) -> Source:
-        for (place,) in self._places(origin, [Path(origin.path)]):
+    def single(self, origin: Origin, seen_at: Sequence[Path] = ()) -> Source:
+        for (place,) in chain(([each] for each in seen_at), self._places(origin, [Path(origin.path)])):
             for source in _cameras_at(place, origin.assumed_fps):
                 with suppress(SourceError):
                     if source.fingerprint() == origin.fingerprint:

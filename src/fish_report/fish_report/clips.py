@@ -9,6 +9,7 @@ from fish_core.errors import SettingsError, SourceError
 from fish_core.frames import NS_PER_S
 from fish_report.clip_footage import Finder
 from fish_report.clip_reel import Reel
+from fish_runtime.archive.moves import places_seen
 from fish_runtime.media import CLIP_SUFFIX
 from fish_runtime.media.clip_file import Clip, read_clip
 from fish_runtime.media.pen import size_label
@@ -139,12 +140,18 @@ class Clips:
             if reel is None or signature != _signature(reel):
                 if reel:
                     reel.close()
-                finder = self._finder
-                reel = Reel((finder.stereo(origin),) if origin.is_pen else finder.single(origin))
+                reel = self._found(origin)
             self._reels[origin.fingerprint] = reel, _signature(reel)
             if len(self._reels) > OPEN_REELS:
                 self._reels.pop(next(iter(self._reels)))[0].close()
             yield reel
+
+    def _found(self, origin: Origin) -> Reel:
+        if origin.is_pen:
+            return Reel((self._finder.stereo(origin),))
+        with snapshot(self._folder) as db:
+            seen_at = places_seen(db, origin.fingerprint)
+        return Reel(self._finder.single(origin, seen_at))
 
     def _saved(self, origin: Origin, name: str, what: str) -> bytes:
         with suppress(OSError):

@@ -6,12 +6,11 @@ import numpy as np
 
 from fish_core.frames import NS_PER_S
 from fish_core.window import Window
+from fish_report.ladder.frame_rates import FEWEST_LOOKS_PER_S
 from fish_runtime.intake import Recording
 from fish_runtime.store.reader import Reader
 from fish_tracker.settings import CountSettings
 from fish_tracker.window import window_for
-
-FEWEST_LOOKS_PER_S = 3.5  # a fish must be seen three times, and may cross in a second
 
 
 def cautions(recordings: Sequence[Recording], store: Reader, settings: CountSettings) -> Iterator[str]:

@@ -16,6 +16,7 @@ from fish_core.frames import NS_PER_S
 from fish_core.results import Pipeline
 from fish_core.sources import Source
 from fish_runtime.archive.archive import Archive, Footage
+from fish_runtime.archive.uncounted import uncounted_caution
 from fish_runtime.batch import Progress
 from fish_runtime.clocks import clocks_for
 from fish_runtime.intake import Recording, look_at, looking_at
@@ -160,7 +161,10 @@ class _Counting:
 
     def summary(self) -> Summary:
         writer, totals = self._writer, self._writer.totals()
-        left = folder_notes(writer, (each.fingerprint for each in self._given), "count")
+        left = [
+            *uncounted_caution(writer, writer.folder, self._messages.problems),
+            *folder_notes(writer, (each.fingerprint for each in self._given), "count"),
+        ]
         return Summary(
             out=writer.folder.resolve(),
             recordings=len(writer.named_sources()),

@@ -1,20 +1,22 @@
 """Writes a folder's reviewed results for another tool."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fish_core.errors import SettingsError, StoreError
 from fish_core.settings import choose, declarations, reject_unknown
+from fish_core.wording import and_more
 from fish_report.exports.formats import FORMATS
 from fish_report.exports.job import ExportJob
 from fish_report.exports.places import paths_for, write_parts
 from fish_report.exports.settings import ResultExportSettings
 from fish_report.ledger import ladder_ledger, pen_ledger
+from fish_runtime.archive.uncounted import uncounted_caution
 from fish_runtime.store.ledger_rows import latest_run
-from fish_runtime.store.reader import snapshot
+from fish_runtime.store.reader import Reader, snapshot
 from fishgauge.options import AnyPath, Inputs, listed
 
 SETTINGS = declarations(ResultExportSettings)
@@ -49,6 +51,8 @@ def export(
         job = ExportJob(db, read_ledger(db, folder), chosen)
         if not job.ledger.sources:
             raise StoreError(f"{folder}: holds no results yet. Run count or measure into it first.")
+        for line in _of_missing_footage(Reader(db), folder):
+            job.note(line)
         if unmatched := len(job.ledger.unmatched):
             job.note(
                 f"Edits that match no fish, and so change nothing: {unmatched}. The xlsx export lists them."
@@ -57,6 +61,12 @@ def export(
         paths = paths_for(job, parts, out, how.ending)
         write_parts(job, parts, paths, overwrite)
     return Exported(paths, job.notes)
+
+
+def _of_missing_footage(store: Reader, folder: Path) -> Iterator[str]:
+    yield from uncounted_caution(store, folder)
+    if left := store.unfinished():
+        yield f"{and_more(left[0].path, len(left))}: left unfinished, so fish are missing. Give it again."
 
 
 def _export_clips(folder: Path, out: Path, footage: Inputs, chosen: ResultExportSettings) -> Exported:

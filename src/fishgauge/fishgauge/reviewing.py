@@ -22,6 +22,7 @@ from fish_runtime.store.reader import snapshot
 from fishgauge.options import AnyPath, Inputs, listed
 from fishgauge.reporting import write_report
 from fishgauge.review_options import REVIEW_SETTINGS
+from fishgauge.summarising import rewrite_summary
 
 
 class Served(NamedTuple):
@@ -64,7 +65,7 @@ def serving(folder: AnyPath, footage: Inputs = (), **settings: Any) -> Iterator[
     if missing := [each for each in elsewhere if not each.exists()]:
         raise SettingsError(f"{missing[0]}: does not exist. Give --footage a folder of recordings.")
     path, who = Path(folder).resolve(), _reviewer(chosen)
-    report, finished = Report(lambda: write_report(path)), threading.Event()
+    report, finished = Report(lambda: _rewrite(path, job)), threading.Event()
     with closing(Clips(path, elsewhere)) as clips:
         desk: LadderDesk | PenDesk
         if job == "measure":
@@ -78,6 +79,13 @@ def serving(folder: AnyPath, footage: Inputs = (), **settings: Any) -> Iterator[
                 yield Served(url, who, finished)
         finally:
             report.catch_up()
+
+
+def _rewrite(folder: Path, job: str) -> Path:
+    if job == "measure":
+        with suppress(StoreError):  # a run holds the folder, or the file is the user's now
+            rewrite_summary(folder)
+    return write_report(folder)
 
 
 def _reviewer(chosen: ReviewSettings) -> str:

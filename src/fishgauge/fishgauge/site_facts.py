@@ -9,6 +9,7 @@ from typing import Any
 
 from fish_core.errors import SettingsError, StoreError
 from fish_core.settings import choose, reject_unknown
+from fish_runtime.archive.uncounted import forget_uncounted
 from fish_runtime.clocks.correcting import set_shift, set_start, shift_ns_from
 from fish_runtime.clocks.keeping import FACTS, anchor_sources, facts_in, keep_facts
 from fish_runtime.pen.tables import write_pen_tables
@@ -24,6 +25,7 @@ from fishgauge.site_description import SiteDescription, description_of
 from fishgauge.site_options import SITE_SETTINGS, DescribeSettings
 
 _FORGETTABLE = {name: SITE_SETTINGS[name] for name in (*FACTS, *READERS, "start", "shift")}
+_UNCOUNTED = "uncounted"
 
 
 def describe_site(folder: AnyPath, *, config: AnyPath | None = None, **settings: Any) -> SiteDescription:
@@ -40,6 +42,8 @@ def describe_site(folder: AnyPath, *, config: AnyPath | None = None, **settings:
         with closing(connect(path, create=True)) as db, explained(path / FILE_NAME), db:
             db.execute("BEGIN IMMEDIATE")
             notes += _change(db, given)
+        if _UNCOUNTED in _to_forget(given):
+            forget_uncounted(path)
         notes += _rewrite_views(path)
     with snapshot(path) as db, explained(path / FILE_NAME):
         return description_of(db, _chosen(db, given.source), notes)
@@ -53,7 +57,10 @@ def _chosen(db: sqlite3.Connection, wanted: str | None) -> list[tuple[str, Store
     pattern = "*/" + storable(wanted).replace("\\", "/").removeprefix("./").strip("/").replace("[", "[[]")
     chosen = [each for each in sources if fnmatchcase("/" + each[1].path.replace("\\", "/"), pattern)]
     if not chosen:
-        raise SettingsError(f"No recording here is named {wanted}. List them with --source '*'.")
+        raise SettingsError(
+            f"No recording here is named {wanted}. A renamed one keeps its first name. "
+            "List them with --source '*'."
+        )
     return chosen
 
 
@@ -94,8 +101,12 @@ def _check(given: DescribeSettings, facts: dict[str, Any], has_sources: bool) ->
         raise SettingsError("There are no results here yet. Give --site and --start with the footage.")
 
 
+def _to_forget(given: DescribeSettings) -> list[str]:
+    return [name.strip("-").replace("-", "_") for name in re.findall(r"[^\s,]+", given.forget or "")]
+
+
 def _forget(db: sqlite3.Connection, given: DescribeSettings, sources: list[StoredSource]) -> None:
-    names = [name.strip("-").replace("-", "_") for name in re.findall(r"[^\s,]+", given.forget or "")]
+    names = [name for name in _to_forget(given) if name != _UNCOUNTED]
     reject_unknown(names, _FORGETTABLE)
     corrections = read_corrections(db)
     for name in names:
@@ -138,6 +149,13 @@ def _rewrite_views(folder: Path) -> list[str]:
                 write_pen_tables(writer) if job == "measure" else write_passages(writer)
         except StoreError as error:
             notes.append(f"Saved, but the CSV files are as they were. {error}")
+    if job == "measure" and not notes:
+        from fishgauge.summarising import rewrite_summary
+
+        try:
+            rewrite_summary(folder)
+        except StoreError as error:
+            notes.append(f"Saved, but the summary is as it was. {error}")
     if (folder / REPORT_NAME).exists():
         try:
             write_report(folder)

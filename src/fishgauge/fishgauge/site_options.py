@@ -29,7 +29,9 @@ class DescribeSettings(ClockSettings):
         None, help="How the tables write 03/04/2025, if none of their dates shows it."
     )
     forget: str | None = setting(
-        None, help="Facts or tables to remove, by their flags' names with commas between."
+        None,
+        help="Facts or tables to remove, by their flags' names with commas between; or uncounted, for the "
+        "files that were given and not counted.",
     )
 
 

@@ -80,7 +80,7 @@ def ladder_chapter(db: sqlite3.Connection, folder: Path) -> tuple[Chapter, Overv
         recordings_section(season, damaged),
         provenance(db, site, ledger.settings, ledger.versions, *method),
     ]
-    notes = list(cautions(db, season, damaged))
+    notes = list(cautions(db, folder, season, damaged))
     chapter = Chapter(site.name, _subtitle(season), notes, [each for each in sections if each])
     return chapter, _overview(season, folder, len(notes))
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from fish_report.effort import covered_ns
 from fish_report.ladder import words
 from fish_report.ladder.estimates import Estimate
 from fish_report.ladder.expansion import LONGEST_FILL_DAYS, runs
+from fish_report.ladder.frame_rates import slow_footage
 from fish_report.ladder.reviewed import awaiting
 from fish_report.ladder.season import Season
 from fish_report.ladder.timeline import LONGEST_LISTED_DAYS, Timeline
 from fish_report.ladder.timing import run_timing
 from fish_report.page import Figure, Section
 from fish_report.sampled import SampledTotal
+from fish_runtime.archive.uncounted import uncounted_caution
 from fish_runtime.clocks import clock_cautions
 from fish_runtime.clocks.intervals import union
 from fish_runtime.store.reader import Reader
@@ -39,11 +42,15 @@ def opening(season: Season, sampled: Sequence[SampledTotal]) -> Section:
     return Section("", [_answer(season) + _by_sampling(sampled), *figures, *[scope] * is_expanded(season)])
 
 
-def cautions(db: sqlite3.Connection, season: Season, problems: Mapping[int, str]) -> Iterator[str]:
+def cautions(
+    db: sqlite3.Connection, folder: Path, season: Season, problems: Mapping[int, str]
+) -> Iterator[str]:
+    yield from uncounted_caution(Reader(db), folder)
     if unfinished := Reader(db).unfinished():
         yield f"{words.some(len(unfinished), 'recording')} not counted to the end. Run the count again."
     if problems:
         yield f"{words.some(len(problems), 'recording')} could not be read in full. See Recordings."
+    yield from slow_footage(Reader(db), season)
     if season.timeline:
         yield from _of_the_expansion(season, season.timeline)
     if season.timeline and (unclocked := int((~season.clocked).sum())):

@@ -6,25 +6,24 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fish_core.errors import FishgaugeError, SourceError
 from fish_core.sources import Source, Survey
 from fish_runtime.archive.blocks import Block
 from fish_runtime.archive.joined import Part, PartError
+from fish_runtime.archive.moves import Clocks, unheeded_names
 from fish_runtime.archive.stints import Pause, Stint, Worked
 from fish_runtime.archive.stitching import Judges
 from fish_runtime.archive.timelines import Camera, Timelines, camera_of
 from fish_runtime.archive.twins import Twins
+from fish_runtime.archive.uncounted import keep_uncounted, strike_counted
 from fish_runtime.batch import Batch, Progress
 from fish_runtime.commits import commit_segment, forget_results
 from fish_runtime.intake import Intake, Recording, size_and_dates, take_in
 from fish_runtime.segments import Job
 from fish_runtime.store.archive_writer import ArchiveWriter
+from fish_runtime.store.site_store import connection_of
 from fish_runtime.workers import Workers
-
-if TYPE_CHECKING:
-    from fish_runtime.clocks import Clock
 
 CLOCKS_COMPARED = 16  # a new clock is believed in the light of these earlier ones
 MOST_PAUSES = 8  # each holds a pipeline
@@ -35,7 +34,7 @@ class Footage:
     """What is known of the recordings beyond their content."""
 
     reopen: Callable[[Path], Source]  # one that was counted before, but is not among the inputs
-    clocks: Callable[[Sequence[tuple[Path, Survey]]], Sequence["Clock | None"]]
+    clocks: Clocks
     recording_mode: str | None = None
     is_growing: bool = False  # more files are expected
 
@@ -62,10 +61,13 @@ class Archive:
 
     def take_in(self, looked_at: Iterable[Recording | SourceError], recount: bool = False) -> Intake:
         """With `recount`, the results of those that are stored already are cleared."""
+        looked_at = list(looked_at)
         intake = take_in(looked_at, self._writer, recount, self._footage.is_growing)
         self._twins.weed(intake)
+        intake.notes += unheeded_names(connection_of(self._writer), intake.recordings, self._footage.clocks)
         if recount:
             self._clear(intake.recordings)
+        keep_uncounted(self._writer, self._writer.folder, looked_at, intake)
         with self._writer.transaction():
             intake.recordings = [self._merged(each) for each in intake.recordings]
         for camera in dict.fromkeys(map(camera_of, intake.recordings)):
@@ -80,6 +82,7 @@ class Archive:
             failed = Batch(self._stints_of, self._commit, self._workers, progress).run(blocks)
             for block, error in failed.items():
                 problems += self._leave_out(block, error)
+        strike_counted(self._writer, self._writer.folder)
         return list(dict.fromkeys(problems))
 
     def _know(self, recording: Recording) -> None:
