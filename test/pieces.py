@@ -15,11 +15,11 @@ def piece(frames, x_at_0=0, vx=200, y=300, half_length=100):
     return {n: (x_at_0 + vx * n / 10, y, half_length, half_length / 4, 0, vx, 0, 0.9) for n in frames}
 
 
-def link(*pieces, settings=SETTINGS):
+def link(*pieces, settings=SETTINGS, skin_of=None):
     linker, tracks = Linker(settings, WINDOW), []
     for n in range(150):
         live = [Sighting(key, *marks[n]) for key, marks in enumerate(pieces, 1) if n in marks]
-        tracks += linker.update(n, n * 10**8, live)[1]
+        tracks += linker.update(n, n * 10**8, live, [skin_of(fish) for fish in live if skin_of])[1]
     return tracks + linker.finish()
 
 

@@ -115,7 +115,7 @@ class Scene:
         shade = wide_blur(np.minimum(shade, 1.2), max(dice.log_between(1.2, 7), 2.5 * self._softness))
         self._picture *= 1 - coloured(shade, dice.tint(0.08) * dice.between(0, 0.72) * self._clarity)
 
-    def _lit(self, sprite: Plane, pose: Pose) -> tuple[Plane, Region] | None:
+    def _lit(self, sprite: Plane, pose: Pose, defocus: float = 0) -> tuple[Plane, Region] | None:
         """A body is lit like the wall behind it, more or less, and takes on the water's colour."""
         dice = self._dice
         moved = min(int(pose.half_length * dice.between(0, 0.9)), 16) * dice.chance(0.28)
@@ -124,7 +124,7 @@ class Scene:
         grey = float(self._water.mean())
         tint = (grey / 150) ** dice.between(0.2, 1) * (self._water / grey) ** dice.between(0, 1)
         light = self._light[region] ** dice.between(-0.3, 1) * tint
-        layer = smeared(dice, placed(sprite, pose, region), self._softness, moved)
+        layer = smeared(dice, placed(sprite, pose, region), self._softness + defocus, moved)
         return layer * cv2.cvtColor(light, cv2.COLOR_BGR2BGRA), region
 
     def _leave_ghost(self, fish: Swimmer) -> None:
@@ -168,10 +168,14 @@ class Scene:
 
     def _add_fish(self, fish: Swimmer) -> None:
         dice = self._dice
-        if lit := self._lit(fish.sprite, fish.pose):
+        defocus = min(fish.half_depth * dice.between(0, 0.15), 1) * dice.chance(0.2)  # it is near the glass
+        if lit := self._lit(fish.sprite, fish.pose, defocus):
             # Haze pales a fish toward the water's colour; it does not let what is behind show through.
             (layer, region), clarity = lit, self._clarity * (1 - 0.65 * dice.between(0, 1) ** 2)
             haze = cv2.cvtColor(self._haze[region], cv2.COLOR_BGR2BGRA) * layer[..., 3:]
+            if dice.chance(0.1):  # a silver fish, as pale as the wall or paler
+                clarity *= dice.between(0.4, 0.8)
+                haze[..., :3] *= dice.between(0.95, 1.3)
             layer = cv2.addWeighted(layer, clarity, haze, 1 - clarity, 0)
             lay(self._picture, layer, region, 1 if dice.chance(0.8) else dice.between(0.6, 1))
 

@@ -60,6 +60,8 @@ def random_shoal(bank: Mapping[str, np.ndarray], dice: Dice) -> list[Swimmer]:
             if near
             else (dice.between(-0.08, 1.08) * COLUMNS, dice.between(0, 1) * ROWS)
         )
+        if dice.chance(0.08):  # just coming in, or nearly gone
+            place = COLUMNS / 2 + dice.sign() * (COLUMNS / 2 + size * dice.between(-0.2, 0.65)), place[1]
         angle = slope + dice.normal(0.1 if dice.chance(0.8) else 0.55)
         size *= 1 if body.is_straight else min(1, 0.4 / body.depth) ** 0.7
         fish = _placed(dice, body, place, size, angle, facing if dice.chance(0.85) else -facing, FISH)

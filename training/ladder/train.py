@@ -13,6 +13,7 @@ import torch
 from inspector import Inspector, ShippedInspector, crops_of
 from network import Network, Shipped, decode, features_of, log_doubt
 from orthogonal import optimisers
+from resuming import resumed
 from supply import Batch, Pool
 from torch import Tensor, nn
 from torch.nn import functional
@@ -98,7 +99,6 @@ def train(networks: nn.ModuleList, pool: Pool, size: int, minutes: float, peak_r
 
 def export(networks: nn.ModuleList, folder: Path) -> None:
     network, inspector = networks.cpu().to(memory_format=torch.contiguous_format).eval()
-    torch.save(networks.state_dict(), folder / "ladder.pt")
     inputs = {
         "picture": torch.zeros(1, 3, 96, 160, dtype=torch.uint8),
         "expected": torch.zeros(1, 3, 96, 160),
@@ -131,17 +131,21 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rate", type=float, default=3e-3)
-    parser.add_argument("--resume", type=Path, help="the ladder.pt that an earlier run wrote")
+    parser.add_argument("--resume", type=Path, nargs=2, metavar=("LADDER", "INSPECTOR"), help="ONNX files")
     args = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_num_threads(1)
     torch.manual_seed(args.seed)
     torch.backends.cudnn.benchmark = True
-    networks = nn.ModuleList([Network(), Inspector()])
-    if args.resume:
-        networks.load_state_dict(torch.load(args.resume, weights_only=True))
+    networks = nn.ModuleList([Network(), Inspector()]).to(device, memory_format=torch.channels_last)
     pool = Pool(args.sprites, args.pool, args.workers, args.seed, device)
-    train(networks.to(device, memory_format=torch.channels_last), pool, args.batch, args.minutes, args.rate)
+    if args.resume:
+        with resumed(networks[0], args.resume[0]), resumed(networks[1], args.resume[1]):
+            batch = pool.deal(args.batch, mirrored=False)
+            inspection_losses(
+                networks[1], _run(networks[0], features_of(batch.picture, batch.expected)), batch
+            )
+    train(networks, pool, args.batch, args.minutes, args.rate)
     export(networks, args.out)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fish_core.frames import NS_PER_S
 from fish_core.tracks import Sighting
+from fish_tracker.skins import UNKNOWN, Skin
 
 # Borrowing adds a fish to the count, so it takes this long in plain view, on its own.
 BORROW_PAST_S = 0.4
@@ -25,6 +26,7 @@ class Mark(NamedTuple):
     time_ns: int
     fish: Sighting
     look_s: float = 0.0  # the time that it stands for
+    skin: Skin = UNKNOWN
 
 
 @dataclass(eq=False)
@@ -37,7 +39,7 @@ class Chain:
 
     def at(self, time_ns: int) -> Sighting:
         """Where it was, or would have got to."""
-        last_ns, last, _ = self.marks[-1]
+        last_ns, last, *_ = self.marks[-1]
         if time_ns <= last_ns:
             return self.marks[bisect.bisect_left(self.marks, time_ns, key=lambda mark: mark.time_ns)].fish
         if self.hidden_by:
@@ -58,7 +60,7 @@ class Chain:
     def was_seen_for(self, least_s: float) -> bool:
         """In plain view, and looking like no debris."""
         seen_s = accumulate(
-            look_s * fish.support * max(1 - fish.like_debris, 0.002) for _, fish, look_s in self.marks
+            look_s * fish.support * max(1 - fish.like_debris, 0.002) for _, fish, look_s, _ in self.marks
         )
         return any(total_s >= least_s for total_s in seen_s)
 
@@ -97,5 +99,5 @@ class Chain:
         dx, dy = fish.x - then.x, fish.y - then.y
         return [
             Mark(time_ns, fish._replace(x=lead.x + dx, y=lead.y + dy, vx=lead.vx, vy=lead.vy, support=0.0))
-            for time_ns, lead, _ in marks
+            for time_ns, lead, *_ in marks
         ]

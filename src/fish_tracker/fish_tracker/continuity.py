@@ -10,9 +10,11 @@ from fish_core.compiled import kernel
 from fish_core.frames import NS_PER_S
 from fish_core.window import Window
 from fish_tracker.chains import Mark
+from fish_tracker.skins import Skin, cost_of_skins
 
 # The columns of a course, and the fields of an end.
-TIME, ALONG, ACROSS, LOG_LENGTH, LOG_DEPTH, FACING, FISH_LIKE, SPEED, DRIFT, SPAN = range(10)
+TIME, ALONG, ACROSS, LOG_LENGTH, LOG_DEPTH, FACING, FISH_LIKE, SPEED, DRIFT, SKIN = range(10)
+SPAN = SKIN + len(Skin._fields)
 
 FIT_S = 0.7
 SURGE = 0.09  # standard deviations of the speed after a second,
@@ -36,9 +38,9 @@ def course_of(marks: Sequence[Mark], window: Window, zero_ns: int) -> Array:
     across, length, depth, speed, drift = np.array([across, length, depth, speed, drift]) / window.length_px
     times = np.array([mark.time_ns - zero_ns for mark in marks]) / NS_PER_S
     sizes = np.log(length), np.log(depth + 0.004)
-    fish_like = support * (1 - unlike[0])
+    fish_like, skins = support * (1 - unlike[0]), [mark.skin for mark in marks]
     return np.column_stack(
-        [times, window.along(x, y), across, *sizes, heading * facing, fish_like, speed, drift]
+        [times, window.along(x, y), across, *sizes, heading * facing, fish_like, speed, drift, skins]
     )
 
 
@@ -96,7 +98,8 @@ def cost_of_joining(before: Array, after: Array) -> float:
         size += ((after[LOG_LENGTH + axis] - before[LOG_LENGTH + axis]) / (SIZE_SLACK * (1 + at_an_end))) ** 2
     misfit = (TAIL + 2) / 2 * math.log((1 + place / TAIL) * (1 + pace / TAIL) * (1 + size / TAIL))
     turned = ABOUT_FACE * max(0.0, -before[FACING] * after[FACING])
-    return float(misfit + turned + max(0.0, math.log(max(gap_s, 1e-3))))
+    recoloured = cost_of_skins(before[SKIN:SPAN], after[SKIN:SPAN])
+    return float(misfit + turned + recoloured + max(0.0, math.log(max(gap_s, 1e-3))))
 
 
 @kernel

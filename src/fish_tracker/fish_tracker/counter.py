@@ -121,7 +121,8 @@ class Counter:
         self._appearance.learn(observation, elapsed_s, except_under=in_cells)
         if isinstance(self._linker, BoxLinker) and evidence.boxes is not None:
             self._linker.take(evidence.boxes)
-        live, ended = self._linker.update(frame, time_ns, [grid.to_pixels(fish) for fish in in_cells])
+        skins = list(map(evidence.skin_of, in_cells)) if evidence.skin_of else []
+        live, ended = self._linker.update(frame, time_ns, list(map(grid.to_pixels, in_cells)), skins)
 
         likelihood = LikelihoodMap(grid.turned(evidence.log_ratio), evidence.full_scale)
         self._weighed = self._conclude(frame, time_ns, evidence.is_clear, ended, live, likelihood)

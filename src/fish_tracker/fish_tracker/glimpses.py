@@ -17,11 +17,11 @@ SIZE_RATIO = 1.9
 
 def next_glimpse(chain: Chain, glimpses: Mapping[int, Chain], side: int, window: Window) -> int | None:
     """The key of the one that best carries this chain back in time (`side` -1) or on (1)."""
-    end_ns, end, _ = chain.marks[0 if side < 0 else -1]
+    end_ns, end, *_ = chain.marks[0 if side < 0 else -1]
     pace = chain.first_pace() if side < 0 else chain.pace(end_ns)
     misfits = {}
     for key, glimpse in glimpses.items():
-        seen_ns, seen, _ = glimpse.marks[-1 if side < 0 else 0]
+        seen_ns, seen, *_ = glimpse.marks[-1 if side < 0 else 0]
         gap_s = side * (seen_ns - end_ns) / NS_PER_S
         if 0 < gap_s < LONGEST_GAP_S and seen.support * (1 - seen.like_debris) > LEAST_FISH_LIKE:
             miss = complex(seen.x - end.x, seen.y - end.y) - side * gap_s * pace

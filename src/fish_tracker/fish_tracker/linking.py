@@ -11,6 +11,7 @@ from fish_tracker.chains import LONGEST_HIDDEN_S, PACE_S, Chain, Mark
 from fish_tracker.frame_log import FrameLog
 from fish_tracker.glimpses import next_glimpse
 from fish_tracker.settings import CountSettings
+from fish_tracker.skins import UNKNOWN, Skin
 from fish_tracker.untangling import best_splice
 
 CONFIRM_S = 0.18  # in plain view, before a piece is taken for a fish
@@ -49,7 +50,7 @@ class Linker:
         self._frames.add(frame, time_ns, examined=False)
 
     def update(
-        self, frame: int, time_ns: int, live: Sequence[Sighting]
+        self, frame: int, time_ns: int, live: Sequence[Sighting], skins: Sequence[Skin] = ()
     ) -> tuple[list[Sighting], list[Track]]:
         """The confirmed fish in view, under their tracks' ids, and the tracks that have ended."""
         before_ns, self._looked_ns = self._looked_ns, time_ns
@@ -58,9 +59,10 @@ class Linker:
         self._frames.add(frame, time_ns, examined=True)
         if not live and not self._by_piece:
             return [], []
-        for fish in live:
+        look_s = min((time_ns - before_ns) / NS_PER_S, LONGEST_LOOK_S)
+        for fish, skin in zip(live, skins or [UNKNOWN] * len(live), strict=True):
             chain = self._by_piece.setdefault(fish.track_id, Chain([]))
-            chain.marks.append(Mark(time_ns, fish, min((time_ns - before_ns) / NS_PER_S, LONGEST_LOOK_S)))
+            chain.marks.append(Mark(time_ns, fish, look_s, skin))
             chain.hidden_by = None
         if self._has_echoes and len(self._by_piece) > 1:
             self._discount_echoes([self._by_piece[fish.track_id] for fish in live])
@@ -166,7 +168,7 @@ class Linker:
 
     def _join_cost(self, old: Chain, new: Chain) -> float:
         """Below 1 if `new` may be the fish that `old` lost."""
-        (lost_ns, lost, _), (found_ns, found, _) = old.marks[-1], new.marks[0]
+        (lost_ns, lost, *_), (found_ns, found, *_) = old.marks[-1], new.marks[0]
         gap_s = (found_ns - lost_ns) / NS_PER_S
         if gap_s < -JOIN_OVERLAP_S or self._at_an_end(lost):
             return math.inf

@@ -15,6 +15,7 @@ from fish_core.window import Window
 from fish_detector.inspector import Inspection
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
+from fish_tracker.skins import Skin
 
 Observation = NDArray[Any]
 
@@ -39,6 +40,7 @@ class Evidence:
     boxes: Boxes | None = None  # the detections from elsewhere that it stands for
     inspect: Callable[[Sighting], Inspection] | None = None  # a close look at something, given in cells
     is_clear: bool = True  # False if the water is too murky for an absence of fish to mean anything
+    skin_of: Callable[[Sighting], Skin] | None = None  # the colouring of a fish, given in cells
 
 
 class Appearance(Protocol):

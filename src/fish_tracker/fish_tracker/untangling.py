@@ -32,7 +32,7 @@ GUARDS_S = (0.153, 0.413, 0.913)  # each side of a meeting, in which the marks m
 WIDEST_GUARD = 0.25  # widths: a fast fish is soon clear of another
 LONGEST = 0.6  # widths: a longer fish is seldom wholly in view, so its size and pace tell little
 SUSPECT = 3.0  # the cost of a kink or a loose end that is worth a second look
-LEAST_GAIN = 1.0
+LEAST_GAIN = 0.3
 # What the tracker saw frame by frame is evidence too. So any other pairing costs more,
 CHANGE = 1.0
 GUARD_COST = 1.0  # the more so for each second of marks that it throws away,

@@ -14,13 +14,14 @@ from fish_core.window import Window
 from fish_tracker.adaptive.background import Background
 from fish_tracker.adaptive.clarity import Clarity
 from fish_tracker.adaptive.first import first_background
-from fish_tracker.adaptive.network import STRIDE, TILE, look_closely, weigh_change
+from fish_tracker.adaptive.network import STRIDE, TILE, in_fine_cells, look_closely, weigh_change
 from fish_tracker.adaptive.nodes import BLOCK, Floats, shrink
 from fish_tracker.adaptive.shelter import Shelter
 from fish_tracker.adaptive.stir import stirred
 from fish_tracker.binning import bin_yuv
 from fish_tracker.grid import Grid
 from fish_tracker.settings import CountSettings
+from fish_tracker.skins import skin_of
 from fish_tracker.stages import Evidence, Observation
 
 CELLS = 15_400
@@ -73,8 +74,14 @@ class AdaptiveAppearance:
         self._clarity.judge(observation[0], wall[0], log_odds)
         if log_odds.max() > SIGN_OF_FISH:
             self._alert_s = ALERT_S
-        inspect = partial(look_closely, picture, expected)
-        return Evidence(log_odds, FULL_SCALE, votes, inspect=inspect, is_clear=self._clarity.is_clear)
+        return Evidence(
+            log_odds,
+            FULL_SCALE,
+            votes,
+            inspect=partial(look_closely, picture, expected),
+            is_clear=self._clarity.is_clear,
+            skin_of=lambda fish: skin_of(observation, wall, in_fine_cells(fish[1:6])),
+        )
 
     def learn(self, observation: Observation, elapsed_s: float, except_under: Sequence[Sighting]) -> None:
         self._alert_s = ALERT_S if except_under else self._alert_s - elapsed_s

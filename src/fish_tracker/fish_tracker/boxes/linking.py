@@ -13,6 +13,7 @@ from fish_core.tracks import LABELLED_POINT, POINT, Sighting, Track
 from fish_core.window import Window
 from fish_tracker.linking import Linker
 from fish_tracker.settings import CountSettings
+from fish_tracker.skins import Skin
 
 PACE_S = 0.3  # over which the velocity of a given track is smoothed
 OWN_BOX = 0.6  # a fish's box is centred within this share of its own sides
@@ -36,14 +37,14 @@ class BoxLinker(Linker):
         self._given.pass_over(frame, time_ns)
 
     def update(
-        self, frame: int, time_ns: int, live: Sequence[Sighting]
+        self, frame: int, time_ns: int, live: Sequence[Sighting], skins: Sequence[Skin] = ()
     ) -> tuple[list[Sighting], list[Track]]:
         boxes, self._boxes = self._boxes, self._boxes[:0]
         loose, tracked = boxes[boxes["track_id"] == NO_TRACK], boxes[boxes["track_id"] != NO_TRACK]
         self._latest = {
             key: seen for key, seen in self._latest.items() if time_ns - seen[0] <= self._max_gap_ns
         }
-        found, ended = super().update(frame, time_ns, live)
+        found, ended = super().update(frame, time_ns, live, skins)
         given, given_ended = self._given.update(frame, time_ns, [self._seen(box, time_ns) for box in tracked])
         in_view = [self._noted(fish, False, loose, time_ns) for fish in found]
         in_view += [self._noted(fish, True, tracked, time_ns) for fish in given]
