@@ -63,7 +63,8 @@ def cut(video: Path, cuts: Sequence[int], folder: Path, crf: int) -> list[Path]:
         for path, (start, end) in zip(paths, pairwise([0, *cuts, whole.frames]), strict=True):
             with av.open(str(path), "w") as made:
                 stream = made.add_stream("libx264", rate, {"crf": str(crf), "preset": "ultrafast", "g": "25"})
-                stream.width, stream.height, stream.thread_count = whole.width, whole.height, 1
+                encoder = stream.codec_context
+                encoder.width, encoder.height, encoder.thread_count = whole.width, whole.height, 1
                 for index, picture in enumerate(islice(pictures, end - start)):
                     picture.pts, picture.time_base, picture.pict_type = index, 1 / rate, 0
                     made.mux(stream.encode(picture))

@@ -40,7 +40,7 @@ def convert(clip: Path, path: Path, change: str) -> None:
             graph.push(picture)
             changed = graph.pull()
             if not index:
-                stream.width, stream.height = changed.width, changed.height
+                stream.codec_context.width, stream.codec_context.height = changed.width, changed.height
             result.mux(stream.encode(changed))
         result.mux(stream.encode())
 

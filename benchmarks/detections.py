@@ -38,7 +38,7 @@ Line = tuple[list[str], bool]  # and whether it is within its limit
 def composite_scene(video: Path) -> Scene:
     with av.open(str(video)) as container:
         stream = container.streams.video[0]
-        size, frames = (stream.width, stream.height), stream.frames
+        size, frames = (stream.codec_context.width, stream.codec_context.height), stream.frames
     mot = np.loadtxt(video.with_suffix(".gt.txt"), delimiter=",")
     boxes = np.column_stack([mot[:, 0] - 1, mot[:, 1], mot[:, 2:4] - 1, mot[:, 2:4] - 1 + mot[:, 4:6]])
     return Scene(video.stem, size, frames, boxes, {})

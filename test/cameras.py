@@ -89,7 +89,7 @@ class RtspCamera(NetworkCamera):
         options = {"tune": "zerolatency", "preset": "ultrafast", "g": "5", "crf": "16"}
         with av.open(_Interleaved(client), "w", format="rtp", buffer_size=1400, options=_RTP) as container:
             stream = container.add_stream("libx264", rate=self._fps, options=options)
-            stream.height, stream.width = self._pictures[0].shape[:2]
+            stream.codec_context.height, stream.codec_context.width = self._pictures[0].shape[:2]
             for picture in self._paced():
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
 

@@ -23,8 +23,8 @@ def write_clip(path, pictures, *, times_s=None, fps=10, codec="libx264", pix_fmt
     sound_s = extra.pop("sound_s", 0)
     with av.open(str(path), "w", **extra) as container:
         stream = container.add_stream(codec, rate=fps, options=options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt, stream.thread_count = pix_fmt, 1
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
         tick = Fraction(1, 1000) if times_s else 1 / Fraction(fps)
         stream.codec_context.time_base = tick
         if rotation:

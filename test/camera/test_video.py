@@ -299,7 +299,7 @@ def test_a_mirrored_video_is_read_as_a_player_shows_it(tmp_path, degrees):
     stored = np.rot90(numbered(1)[0, :, ::-1], -degrees // 90)
     with av.open(str(tmp_path / "a.mp4"), "w") as container:
         stream = container.add_stream("libx264", rate=10)
-        stream.height, stream.width = stored.shape
+        stream.codec_context.height, stream.codec_context.width = stored.shape
         stream.set_display_rotation(degrees, hflip=True)
         picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(stored), "gray")
         container.mux([*stream.encode(picture), *stream.encode()])

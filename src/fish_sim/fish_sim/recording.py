@@ -33,9 +33,10 @@ def write_video(footage: Footage, path: Path, crf: int = 20) -> Path:
             options={"crf": str(crf), "preset": "veryfast", "threads": "1", "x264-params": _REPEATABLE},
         )
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = footage.size
+        encoder = stream.codec_context
+        encoder.width, encoder.height = footage.size
         # Subsampled chrominance needs even sides.
-        stream.pix_fmt = "yuv444p" if stream.width % 2 or stream.height % 2 else "yuv420p"
+        encoder.pix_fmt = "yuv444p" if encoder.width % 2 or encoder.height % 2 else "yuv420p"
         for frame in footage.frames():
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.bgr(), format="bgr24")))
         container.mux(stream.encode())

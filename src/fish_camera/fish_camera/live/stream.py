@@ -91,7 +91,7 @@ class Stream:
 
     def _timed(self, container: InputContainer) -> Iterator[tuple[av.VideoFrame, int]]:
         stream, clock, is_damaged = container.streams.video[0], CaptureClock(), False
-        stream.thread_type = "SLICE"  # threads that take a frame each would hold frames back
+        stream.codec_context.thread_type = "SLICE"  # threads that take a frame each would hold frames back
         has_times = not is_bare(container)
         for packet in container.demux(stream):
             arrived_ns = time.monotonic_ns()
@@ -126,11 +126,11 @@ class Stream:
         else:
             options = {
                 "protocol_whitelist": "http,https,tcp,tls,udp,rtp,crypto",
-                "rtsp_transport": settings.rtsp_transport,
-                "allowed_media_types": "video",
                 "analyzeduration": "200000",
                 "fpsprobesize": "0",
             }
+            if self._source.lower().startswith("rtsp"):
+                options |= {"rtsp_transport": settings.rtsp_transport, "allowed_media_types": "video"}
         container: InputContainer = av.open(
             self._device or self._source,
             format="v4l2" if self._device else None,

@@ -18,12 +18,13 @@ def encode(path: Path, pictures: Iterable[tuple[int, Image]], threads: int = 1) 
     with av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as container:
         options = {"preset": "veryfast", "crf": "23", "bf": "0", "rc-lookahead": "0"}
         stream = container.add_stream("libx264", options=options)
-        stream.pix_fmt, stream.thread_count = "yuv420p", threads
-        stream.time_base = stream.codec_context.time_base = tick
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.thread_count = "yuv420p", threads
+        stream.time_base = encoder.time_base = tick
         for time_ns, picture in pictures:
             height, width = picture.shape[0] // 2 * 2, picture.shape[1] // 2 * 2
             if last_pts < 0:
-                stream.width, stream.height = width, height
+                encoder.width, encoder.height = width, height
             frame = av.VideoFrame.from_ndarray(picture[:height, :width], "bgr24")
             frame = reformatter.reformat(frame, format="yuv420p")
             frame.pts = last_pts = max(round(time_ns * TICKS_PER_S / NS_PER_S), last_pts + 1)
