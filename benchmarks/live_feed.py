@@ -16,13 +16,15 @@ from sensor_msgs.msg import Image
 from fish_camera.encodings import stamp_ns
 from fish_core.frames import NS_PER_S
 from fish_runtime.ros.conversions import header, image_message, latched
+from fish_runtime.ros.shell import use_large_image_profile
 from fish_sim import Fish, Ladder
 from live import keep_to_this_machine, start
 
 PERIOD_S, SIZE = 12, (128, 96)
 ZERO_NS = 1_700_000_000 * NS_PER_S
-AHEAD = 600  # images that may be on their way; over a warm-up, in which the node says nothing
-BURST = 60  # a longer one can overflow the transport, which then waits seconds to send again
+# Images that may be on their way. If too many go at once Fast DDS drops some, and sends them 3 s later.
+AHEAD, BURST = 90, 30
+WARM_UP_S = 2
 PATIENCE_S = 120
 _STAMP = slice(4, 12)  # in a serialised message that starts with a header
 
@@ -33,12 +35,14 @@ class Feed:
         pictures = (frame.bgr()[..., 1] for frame in scene.frames())
         self._images = [serialize_message(image_message(each, header(0, "lens"))) for each in pictures]
         self._out, self._fps = out, fps
+        self._held = WARM_UP_S * fps + AHEAD  # the node says nothing until it has warmed up
         self.published: set[tuple[int, int]] = set()  # each passage's track and time
         keep_to_this_machine()
+        use_large_image_profile()
         rclpy.init()
         node, self._executor = rclpy.create_node("benchmark"), SingleThreadedExecutor()
         self._executor.add_node(node)
-        self._camera = node.create_publisher(Image, f"{self._namespace}/image_raw", 2 * AHEAD)
+        self._camera = node.create_publisher(Image, f"{self._namespace}/image_raw", 2 * self._held)
         node.create_subscription(Tracks, f"{self._namespace}/tracks", self._on_tracks, 1)
         self._node = node
 
@@ -56,14 +60,15 @@ class Feed:
 
     def start_counter(self, at: int, **parameters: object) -> None:
         """Returns once it listens. The next image is number `at`."""
-        known, self.sent, self.done = self._listeners(), at, at
-        patient = {"queue_frames": 2 * AHEAD, "max_lag_s": 600, "silent_after_s": 600, "warm_up_s": 2}
+        known, self._first, self.sent, self.done = self._listeners(), at, at, at
+        patient = {"queue_frames": 2 * self._held, "max_lag_s": 600, "silent_after_s": 600}
         self.counter = start(
             "fish_tracker",
             "counter",
             self._namespace,
             upstream="left",
             out=self._out,
+            warm_up_s=WARM_UP_S,
             **patient,
             **parameters,
         )
@@ -74,7 +79,8 @@ class Feed:
 
     def send_until(self, number: int) -> None:
         while self.sent < number:
-            self.wait_for(self.sent + BURST - AHEAD)
+            if self.sent + BURST > self._first + self._held:
+                self.wait_for(self.sent + BURST - AHEAD)
             for _ in range(min(BURST, number - self.sent)):
                 image = bytearray(self._images[self.sent % len(self._images)])
                 image[_STAMP] = struct.pack(
@@ -87,7 +93,7 @@ class Feed:
         """Until the node has dealt with that many."""
         give_up_s = time.monotonic() + PATIENCE_S
         while self.done < number:
-            time.sleep(0.01)
+            time.sleep(0.004)
             self.listen(0, give_up_s)
 
     def listen(self, timeout_s: float, give_up_s: float = float("inf")) -> None:

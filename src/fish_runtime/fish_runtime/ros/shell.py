@@ -88,8 +88,7 @@ class Shell:
 
 def run_node(name: str, run: Callable[[Shell], None]) -> None:
     """We take the signals ourselves: rclpy's handlers would close the node before its last results."""
-    if not any(variable in os.environ for variable in PROFILE_VARIABLES):
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("large_images.xml"))))
+    use_large_image_profile()
     _keep_freed_memory()
     is_restart = tell_keeper(name, "started")
     try:
@@ -119,6 +118,12 @@ def run_node(name: str, run: Callable[[Shell], None]) -> None:
     if threading.active_count() > 1:  # Python's own exit would abort a worker that is inside a C++ library
         os._exit(status)
     sys.exit(status)
+
+
+def use_large_image_profile() -> None:
+    """Unless the user has one. Call it before ROS starts."""
+    if not any(variable in os.environ for variable in PROFILE_VARIABLES):
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(Path(__file__).with_name("large_images.xml"))))
 
 
 def _keep_freed_memory() -> None:
