@@ -65,6 +65,35 @@ def test_ground_truth_has_classes_and_boxes_to_ignore(tmp_path):
     assert [passage.species for passage in count_file(tmp_path, text).passages] == ["coho"]
 
 
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("frame,id,x,y,w,h,class,conf\n" + mot(FISH[:1], conf=0, rest="0.9"), b"0"),
+        ("# frame,id,x,y,w,h,cls,score\n" + mot(FISH[:1], conf=0, rest="0.9"), b"0"),
+        ("frame,id,x,y,w,h,conf,class_id,visibility,class_name\n" + mot(FISH[:1], rest="0,1,coho"), b"coho"),
+        ("frame,id,x,y,w,h,not_ignored,class,conf\n" + mot(FISH[:1], conf=1, rest="2,0.9"), b"2"),
+        (mot(FISH[:1], rest=f"{2:.18e},-1"), b"2"),
+        (mot(FISH[:1], rest="12.5,3.25,-1"), b""),
+        (mot(FISH[:1], track_id=""), b""),
+        (viame(FISH[:1], classes="2,0.9", name=lambda _: ""), b"2"),
+    ],
+)
+def test_the_score_and_the_class_are_found_where_other_tools_put_them(tmp_path, text, label):
+    assert boxes_of(boxed(tmp_path, text)) == [(5, 2.5, 25.5, 6, 12, 0.9, -1, label)]
+
+
+def test_class_names_that_could_match_no_box_or_the_wrong_one_are_refused(tmp_path):
+    for rest, cause in [("-1,-1,-1", "have no classes"), ("2,1", "classes are numbers")]:
+        for flag in ("fish_classes", "not_fish_classes"):
+            with pytest.raises(SourceError, match=cause):
+                boxed(tmp_path, mot(FISH, rest=rest), **{flag: "otter"}).survey()
+    assert boxes_of(boxed(tmp_path, mot(FISH, rest="2,1"), not_fish_classes="3"))
+
+    (tmp_path / "labels.txt").write_text("coho\notter\n")
+    with pytest.raises(SourceError, match="has a class 0"):
+        boxed(tmp_path, mot(FISH, rest="0,-1")).survey()
+
+
 @pytest.mark.parametrize(("good", "poor"), [(0.9, 0.1), (90, 10), (2.5, -2), (-1, 0.1)])
 def test_poor_boxes_are_left_out_on_any_scale_of_scores(tmp_path, good, poor):
     text = mot(FISH, conf=good) + mot(crossing(top=60, leftward=True), conf=poor)
@@ -102,6 +131,10 @@ def test_boxes_at_a_lower_rate_fall_on_their_own_frames(tmp_path, text):
         (mot(FISH, 0) + mot(crossing(top=60), 0), "id 0 has two boxes in one frame"),
         (mot([(n * 5, *FISH[n][1:]) for n in range(12)]), "2 frames a second, too few"),
         ("frame,id,x1,y1,x2,y2\n" + mot(FISH), "line 1: begins frame, id, x1"),
+        ("frame,id,x_center,y_center,w,h\n" + mot(FISH), "are xcenter,ycenter"),
+        ("frame,id,top,left,w,h\n" + mot(FISH), "are top,left"),
+        (mot([(n, x, y, x + r, y + b) for n, x, y, r, b in FISH[:30]]), "right and bottom"),
+        (mot(FISH, conf=0, rest="0.9") + mot(FISH, conf=1, rest="0.8"), "column 7 looks like a class"),
         ("Export failed\nOut of memory\n", "line 2: has only 1"),
         (mot(FISH) + "7,-1,3", "line 41: has only 3"),
         (mot(FISH) + "7,-1,3,4,wide,5,1\n", "line 41: width is 'wide'"),

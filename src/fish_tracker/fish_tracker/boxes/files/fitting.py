@@ -11,6 +11,7 @@ from fish_core.detected import BOX, NO_TRACK, Boxes
 from fish_core.errors import TableError
 from fish_core.fingerprints import digest
 from fish_core.sources import Survey
+from fish_tracker.boxes.classes import listed_classes
 from fish_tracker.boxes.files.formats import read_boxes
 from fish_tracker.boxes.files.timing import Timing, timing_of
 from fish_tracker.settings import CountSettings
@@ -55,8 +56,8 @@ def fit(path: Path, survey: Survey, size: tuple[int, int], settings: CountSettin
     kept = kept[np.lexsort((boxes["y"][kept], boxes["x"][kept], listed.frames[kept]))]
     numbers, boxes = listed.frames[kept], boxes[kept]
     boxes["track_id"] = _real_ids(path, numbers, boxes["track_id"])
-    if len(boxes) and settings.fish_classes and not any(listed.labels):
-        raise TableError(f"{path}: its boxes have no classes. Leave out --fish-classes.")
+    if len(boxes):
+        _check_classes(path, set(listed.labels) - {b""}, settings)
     is_slow = timing.looks_per_s and timing.looks_per_s < LEAST_LOOKS_PER_S
     if is_slow and 2 * np.sum(boxes["track_id"] == NO_TRACK) > len(boxes):
         raise TableError(
@@ -64,6 +65,20 @@ def fit(path: Path, survey: Survey, size: tuple[int, int], settings: CountSettin
             "Run the detector at 3 or more."
         )
     return Fitted(numbers, boxes, timing)
+
+
+def _check_classes(path: Path, labels: set[bytes], settings: CountSettings) -> None:
+    """A list that can match no box would count every otter, or no fish."""
+    if not (wanted := listed_classes(settings)):
+        return
+    flag = "--fish-classes" if settings.fish_classes else "--not-fish-classes"
+    if not labels:
+        raise TableError(f"{path}: its boxes have no classes. Leave out {flag}.")
+    if all(label.isdigit() for label in labels) and not any(name.isdigit() for name in wanted):
+        raise TableError(
+            f"{path}: its classes are numbers, and {flag} has names. "
+            "Give the numbers, or name a MOT file's classes in a labels.txt beside it."
+        )
 
 
 def _real_ids(path: Path, numbers: NDArray[np.int64], ids: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -18,9 +18,16 @@ from fish_tracker.boxes.files.rows import Rows, read_rows
 _MOT = ("frame", "id", "left", "top", "width", "height", "conf", "class", "y", "z")
 _VIAME = ("id", "name", "frame", "left", "top", "right", "bottom", "confidence")
 _WHOLE = re.compile(r"[-+]?\d+([.,]0*)?|[-+]?\d[.,]\d+e\+\d+", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+_NOT_LEFT_TOP = re.compile(r"cent|mid|^(cx|xc),|^(bb|bbox|box)?(top|y\w*),")
+_NAMED = {  # the first pattern that a header has
+    "conf": (r"(det\w*)?(conf(idence)?|score|prob(ability)?)",),
+    "class": (r"species|(class|cls|label|category)name", r"(class|cls|label|category)(id)?"),
+}
 _TIME = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)")
 _RATE = re.compile(r"#\s*meta.*?\bfps\s*[:=]\s*(\d+(?:\.\d+)?)", re.IGNORECASE)
 _VIDEO = re.compile(r".*\.(mp4|avi|mov|mkv|mpg|m4v)", re.IGNORECASE)
+BOXES_TO_SHOW_CORNERS = 12
 LEAST_PERCENT = 10  # scores that reach above this, and not above 100, are percentages
 
 
@@ -41,19 +48,35 @@ def read_boxes(path: Path) -> Listed:
     rows = read_rows(path)
     if not rows.cells:
         return Listed(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, 4)), np.zeros(0), [], 0)
-    # Where MOT has an id VIAME has a name or a time, and where MOT has z VIAME has a class.
-    is_viame = "track-id" in rows.comments.lower() or (
+    return _viame(path, rows) if _is_viame(rows) else _mot(path, rows)
+
+
+def _is_viame(rows: Rows) -> bool:
+    """Where MOT has an id VIAME has a name or a time, and where MOT has z VIAME has a class."""
+    if rows.header:
+        return not rows.header[0].startswith("frame")
+    return "track-id" in rows.comments.lower() or (
         len(rows.cells[0]) > len(_VIAME)
-        and any(
-            (row[1] and not _WHOLE.fullmatch(row[1])) or "".join(row[9:10])[:1].isalpha()
-            for row in rows.cells
+        and (
+            all(map(_is_nameless_viame, rows.cells))
+            or any(
+                (row[1] and not _WHOLE.fullmatch(row[1])) or "".join(row[9:10])[:1].isalpha()
+                for row in rows.cells
+            )
         )
     )
-    return _viame(path, rows) if is_viame else _mot(path, rows)
+
+
+def _is_nameless_viame(row: Sequence[str]) -> bool:
+    try:
+        left, top, right, bottom = (float(cell.replace(",", ".")) for cell in row[3:7])
+    except ValueError:
+        return False
+    return not row[1] and left < right and top < bottom
 
 
 def _mot(path: Path, rows: Rows) -> Listed:
-    table = _table(path, rows, _MOT)
+    table = _table(path, rows, _mot_columns(path, rows.header))
     frames = _whole(table, "frame", least=0)
     left, top, width, height = (table.numbers(name) for name in _MOT[2:6])
     scores = table.numbers("conf", blank_ok=True)
@@ -61,25 +84,69 @@ def _mot(path: Path, rows: Rows) -> Listed:
         raise TableError(
             f"{path}: every conf is 0, which means ignore. Put 1 in column 7 to count the boxes."
         )
-    # Columns 8 to 10 are a place in the world, unless the last is unused.
-    has_classes = all(z in ("", "-1") or z.startswith(("-1.", "-1,")) for z in table.texts("z"))
-    names = _class_names(path.with_name("labels.txt"))
-    classes = [re.sub(r"[.,]0*$", "", name) if has_classes else "" for name in table.texts("class")]
-    labels = {name: b"" if name.startswith("-") else as_label(names.get(name, name)) for name in set(classes)}
+    if _are_corners(left, top, width, height):
+        raise TableError(
+            f"{path}: columns 5 and 6 look like each box's right and bottom. MOT has its width and height."
+        )
     return Listed(
         frames - min(frames.min(), 1),  # a file with a frame 0 counts from 0
         _ids(table),
         _checked(table, np.column_stack([left, top, left + width, top + height])),
         _as_chances(scores),
-        [labels[name] for name in classes],
+        _mot_labels(table, scores),
         origin_px=1,
     )
 
 
-def _class_names(path: Path) -> dict[str, str]:
+def _mot_columns(path: Path, header: Sequence[str]) -> list[str]:
+    """People's own scripts put the score and the class in any order, so a header that names them decides."""
+    corner = ",".join(header[2:4])
+    if _NOT_LEFT_TOP.search(corner):
+        raise TableError(f"{path}: columns 3 and 4 are {corner}. Give each box's left and top edges there.")
+    names = [*_MOT, *[""] * (len(header) - len(_MOT))]
+    for name, patterns in _NAMED.items():
+        places = (at for each in patterns for at in range(6, len(header)) if re.fullmatch(each, header[at]))
+        if (place := next(places, None)) is not None:
+            names = ["" if each == name or (name, each) == ("class", "z") else each for each in names]
+            names[place] = name
+    return names + [name for name in _MOT if name not in names]  # beyond the last column, so blank
+
+
+def _are_corners(left: Array, top: Array, width: Array, height: Array) -> bool:
+    """Read as a width, a right edge makes each box grow by just as much as it moves."""
+    if len(left) < BOXES_TO_SHOW_CORNERS or (width <= left).any() or (height <= top).any():
+        return False
+    return bool(np.ptp(left) > np.median(width - left) and np.std(width - left) < np.std(width) / 2)
+
+
+def _mot_labels(table: Table, scores: Array) -> list[bytes]:
+    cells = table.texts("class")
+    # Columns 8 to 10 are a place in the world, unless the last is unused.
+    if not all(z in ("", "-1") or z.startswith(("-1.", "-1,")) for z in table.texts("z")):
+        return [b""] * len(cells)
+    numbers = {cell: float(cell.replace(",", ".")) for cell in set(cells) if _NUMBER.fullmatch(cell)}
+    if any(number % 1 for number in numbers.values()):
+        if (scores % 1 == 0).all() and (scores != 1).any() and all(0 <= n <= 1 for n in numbers.values()):
+            raise TableError(
+                f"{table.path}: column 7 looks like a class and column 8 like a score. "
+                "If so, add the first line frame,id,left,top,width,height,class,conf."
+            )
+        return [b""] * len(cells)
+    names = _class_names(listing := table.path.with_name("labels.txt"))
+    if names and 0 in numbers.values():
+        raise TableError(
+            f"{table.path}: has a class 0, and the lines of {listing} name classes from 1. "
+            "Add 1 to the classes in every file, or write their names in place of the numbers."
+        )
+    labels = {cell: as_label(cell) for cell in set(cells)}
+    labels |= {cell: b"" if n < 0 else as_label(names.get(n, f"{n:.0f}")) for cell, n in numbers.items()}
+    return [b"" if cell == "-" else labels[cell] for cell in cells]
+
+
+def _class_names(path: Path) -> dict[float, str]:
     """CVAT lists them beside its boxes, from class 1."""
     lines = path.read_text("utf-8-sig", "replace").splitlines() if path.is_file() else []
-    return {str(number): line for number, line in enumerate(lines, 1)}
+    return dict(enumerate(lines, 1))
 
 
 def _viame(path: Path, rows: Rows) -> Listed:
@@ -123,7 +190,7 @@ def _table(path: Path, rows: Rows, names: Sequence[str]) -> Table:
     columns: list[Sequence[str]] = [
         [row[place] if place < len(row) else "" for row in rows.cells] for place in range(len(names))
     ]
-    numeric = {name: place for place, name in enumerate(names)}
+    numeric = {name: place for place, name in enumerate(names) if name}
     return Table(path, list(names), columns, rows.lines, numeric)
 
 

@@ -1,4 +1,4 @@
-"""Splits a file of detections into cells. It has no header to go by, and its rows may vary in width."""
+"""Splits a file of detections into cells. It need have no header, and its rows may vary in width."""
 
 import csv
 import json
@@ -23,6 +23,7 @@ class Rows(NamedTuple):
     cells: list[list[str]]
     lines: list[int]  # of each row in the file, from 1
     comments: str
+    header: list[str]  # as `column_key` leaves its names; empty if there is none
 
 
 def read_rows(path: Path) -> Rows:
@@ -54,7 +55,9 @@ def read_rows(path: Path) -> Rows:
         if 2 * sum(line.count(mark) >= LEAST_CELLS - 1 for line in head) >= len(head)
     )
     delimiter = next(delimiters, ",")
-    rows = Rows([], [], "\n".join(comments))
+    # NumPy writes a header as a comment.
+    headers = (list(map(column_key, line.lstrip(' "#').split(delimiter))) for line in comments)
+    rows = Rows([], [], "\n".join(comments), next(filter(_is_header, headers), []))
     for number, line in body.items():
         try:
             cells = [
@@ -70,9 +73,15 @@ def read_rows(path: Path) -> Rows:
         if not cells[0][:1].isalpha():
             rows.cells.append(cells)
             rows.lines.append(number)
-        elif not _HEADERS.fullmatch(",".join(map(column_key, cells[:LEAST_CELLS]))):
+        elif _is_header(names := list(map(column_key, cells))):
+            rows.header[:] = names
+        else:
             raise TableError(f"{path}, line {number}: begins {', '.join(cells[:LEAST_CELLS])[:80]}. {FORMS}")
     return rows
+
+
+def _is_header(names: list[str]) -> bool:
+    return bool(_HEADERS.fullmatch(",".join(names[:LEAST_CELLS])))
 
 
 def _is_comment(line: str) -> bool:
