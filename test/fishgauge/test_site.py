@@ -144,6 +144,9 @@ def test_a_pens_fish_get_their_clock_time(tmp_path):
         'date,start,end\n"Thursday, August 14, 2025",10 pm,0:00',
         "start,end\n45883.9166666667,45884",
         "start,end\n14/08/2025 22.00,14/08/2025",
+        "start,end\n2025-08-14 22:00,45883",
+        "Start,Start time,End,End time\n2025-08-14,22:00,2025-08-15,0:00",
+        "site,date,start,end date,end\nElva,2025-08-14,22:00,2025-08-15,0:00",
     ],
 )
 def test_times_are_read_as_people_and_spreadsheets_write_them(weir, text):
@@ -204,6 +207,9 @@ def test_a_workbook_is_read(weir):
         ("temperatures", "date,temperature\n2025-04-03,", "has no values"),
         ("hand_counts", "date,start,end,upstream,species\n2025-08-14,9:00,9:10,5,\udcf8rret", "CSV UTF-8"),
         ("outages", "start,end\n10:00,11:00", "has no date"),
+        ("outages", "date,start,end\n2025-08-14,12:50,1:00", "that afternoon or the next morning"),
+        ("outages", "date,start,end date,end\n2025-08-14,6:00,2025-08-13,8:00", "not after its start"),
+        ("stock", "date,pen,stock\n2025-04-03,4,5000\n2025-04-04,5,900", "rows of pen 4 and 5"),
         (
             "hand_counts",
             "date,start,end,upstream\n2025-08-14,10:00,11:00,5\n2025-08-14,10:30,11:00,5",

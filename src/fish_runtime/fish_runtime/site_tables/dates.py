@@ -40,10 +40,21 @@ def read_whens(table: Table, names: Sequence[str], order: DateOrder | None) -> d
     """One date such as 14/08/2025 settles the order of day and month for the whole table."""
     split = {name: [_split(text) for text in table.texts(name)] for name in names}
     order = order or _order_shown([day for cells in split.values() for day, _ in cells])
-    return {
+    whens = {
         name: [_when(table, name, row, *cell, order) for row, cell in enumerate(cells)]
         for name, cells in split.items()
     }
+    serials = [
+        (whens[name], row)
+        for name, cells in split.items()
+        for row, (day, time) in enumerate(cells)
+        if _SERIAL.fullmatch(day) and not time
+    ]
+    # A whole day number is a midnight among others that have times, and otherwise a date.
+    if not any(column[row].time for column, row in serials):
+        for column, row in serials:
+            column[row] = column[row]._replace(time=None)
+    return whens
 
 
 def _split(text: str) -> tuple[str, re.Match[str] | None]:

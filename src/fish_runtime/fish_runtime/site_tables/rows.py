@@ -21,14 +21,16 @@ Rows = list[tuple[Any, ...]]
 WATER_C = (-3, 40)
 MOST_FISH = 10**9
 _DAY = timedelta(1)
+_PARTS = ("date", "start_date", "start_time", "end_date", "end_time")  # of a period, beside its start and end
+_PLACES = ("site", "pen", "cage")
 
 
 def outages(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
-    return list(_periods(open_table(path, ["start", "end"], ["date"]), zone, order))
+    return list(_periods(_one_sites(path, ["start", "end"], _PARTS), zone, order))
 
 
 def hand_counts(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
-    table = open_table(path, ["start", "end", "upstream"], ["date", "downstream", "species"])
+    table = _one_sites(path, ["start", "end", "upstream"], [*_PARTS, "downstream", "species"])
     periods, none = _periods(table, zone, order), [None] * len(table)
     downstream = _fish(table, "downstream", blank_ok=True) if table.has("downstream") else none
     species = _species(table) if table.has("species") else none
@@ -78,9 +80,19 @@ READERS: dict[str, Callable[[Path, tzinfo, DateOrder | None], Rows]] = {
 }
 
 
+def _one_sites(path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
+    """A whole farm's table would give this pen another's stock."""
+    table = open_table(path, required, [*optional, *_PLACES])
+    for name in filter(table.has, _PLACES):
+        first, *others = dict.fromkeys(filter(None, map(str.casefold, table.texts(name)))) or [""]
+        if others:
+            raise TableError(f"{path}: has rows of {name} {first} and {others[0]}. Keep this {name}'s alone.")
+    return table
+
+
 def _dated(path: Path, names: Sequence[str], order: DateOrder | None) -> tuple[Table, str, list[date]]:
     """Also the first of `names` that it has."""
-    table = open_table(path, ["date"], names)
+    table = _one_sites(path, ["date"], names)
     if not (column := next(filter(table.has, names), None)):
         raise TableError(f"{path}: has no column named {names[0]}. Its header must name date, {names[0]}.")
     whens = read_whens(table, ["date"], order)["date"]
@@ -95,15 +107,24 @@ def _day_of(table: Table, row: int, name: str, *whens: When) -> datetime:
 
 def _periods(table: Table, zone: tzinfo, order: DateOrder | None) -> list[tuple[datetime, datetime]]:
     """An end with no time takes in its whole day. One with no date is the next such time after the start."""
-    whens = read_whens(table, list(filter(table.has, ("start", "end", "date"))), order)
+    whens = read_whens(table, list(filter(table.has, ("start", "end", *_PARTS))), order)
     periods = []
-    for row, cells in enumerate(zip(*whens.values(), strict=True)):
-        begun, ended, *dated = cells
-        day = _day_of(table, row, "start", begun, *dated)
+    for row in range(len(table)):
+        begun, ended = (
+            _joined([whens[name][row] for name in names if name in whens])
+            for names in (("start", "start_time", "start_date"), ("end", "end_time", "end_date"))
+        )
+        day = _day_of(table, row, "start", begun, *whens.get("date", [])[row : row + 1])
         start = day + (begun.time or timedelta())
         end = (ended.day or day) + (_DAY if ended.time is None else ended.time)
         start, end = start.replace(tzinfo=begun.zone), end.replace(tzinfo=ended.zone)
         if not ended.day and to_ns(end, zone) < to_ns(start, zone):
+            if 1 <= end.hour <= start.hour <= 12 and end.tzinfo == start.tzinfo:
+                raise table.error(
+                    row,
+                    f"ends at {end:%H:%M}, which may be that afternoon or the next morning. "
+                    "Use a 24-hour clock, or give the end its date.",
+                )
             end += _DAY
         if unclear := unclear_moment(start, zone) or unclear_moment(end, zone):
             raise table.error(row, unclear)
@@ -111,6 +132,12 @@ def _periods(table: Table, zone: tzinfo, order: DateOrder | None) -> list[tuple[
             raise table.error(row, f"ends at {end}, which is not after its start at {start}. Correct it.")
         periods.append((start, end))
     return periods
+
+
+def _joined(whens: Sequence[When]) -> When:
+    """The first day and the first time that these cells hold."""
+    timed = next((when for when in whens if when.time is not None), whens[0])
+    return timed._replace(day=next((when.day for when in whens if when.day), None))
 
 
 def _fish(table: Table, name: str, blank_ok: bool = False) -> list[int | None]:
