@@ -96,6 +96,17 @@ def test_a_sample_every_other_hour_stands_for_both_hours(tmp_path):
     assert "An estimated 288 fish" in text_of(tmp_path)
 
 
+@pytest.mark.parametrize(("first_min", "every_min"), [(55, 240), (55, 180), (0, 90)])
+def test_samples_that_do_not_keep_to_the_hour_stand_for_the_whole_day(tmp_path, first_min, every_min):
+    starts = range(60 * first_min, 2 * DAY, 60 * every_min)
+    gaps = [(0, starts[0]), *((start + 600, start + starts.step) for start in starts)]
+    swims = [Swim(start + into) for start in starts for into in (150, 450)]
+    add_ladder(tmp_path, swims, duration_s=starts[-1] + 600, start=JUNE, gaps=gaps)
+    describe(tmp_path, recording="scheduled")
+
+    assert "An estimated 576 fish" in text_of(tmp_path)
+
+
 def test_gaps_between_triggered_clips_are_watched_but_for_the_outages(tmp_path):
     for hour in 0, 3:
         add_ladder(tmp_path, [Swim(5)], f"{hour}.mp4", 60, f"2026-06-01T0{hour}:00+00:00")

@@ -9,11 +9,12 @@ from fish_core.arrays import Array
 from fish_core.moments import from_ns
 from fish_report.effort import Watch, covered_ns, local_hours
 from fish_report.effort import local_days as local_day_edges
-from fish_report.ladder.expansion import LONGEST_FILL_DAYS, Coverage, coverage
+from fish_report.ladder.expansion import LONGEST_FILL_DAYS, Coverage, coverage, runs
 from fish_runtime.clocks.intervals import Intervals, union
 from fish_runtime.clocks.plausible import DAY_NS, HOUR_NS
 
 Ints = NDArray[np.int64]
+PERIODS_H = (2, 3, 4, 6)
 LONGEST_LISTED_DAYS = 60  # of a longer break, such as a winter, only the first days have rows
 
 
@@ -80,10 +81,16 @@ class Timeline:
         return covered_ns(intervals, np.column_stack([self.starts_ns, self.ends_ns]).ravel())[::2]
 
     def _schedule_step(self) -> int:
-        """Hours from one sample to the next."""
-        steps = np.diff(np.flatnonzero(self.watched_ns > self.watched_ns.max() / 20))
+        """The hours in which the schedule comes round."""
+        sampled = self.watched_ns > self.watched_ns.max() / 20
+        # A sample may reach into the next hour, so first see whether the spells of such hours are regular.
+        starts, ends = np.array(runs(sampled), int).reshape(-1, 2).T
+        for step in PERIODS_H:
+            if 2 * (ends - starts)[:-1][np.diff(starts) == step].sum() > sampled.sum():
+                return step
+        steps = np.diff(np.flatnonzero(sampled))
         step = int(np.median(steps)) if len(steps) else 1
-        return step if step in (2, 3, 4, 6) else 1
+        return step if step in PERIODS_H else 1
 
 
 def within(intervals: Intervals, times_ns: Ints) -> NDArray[np.bool_]:
