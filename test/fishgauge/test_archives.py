@@ -13,30 +13,20 @@ from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import fishgauge
-from fish_core.frames import NS_PER_S
+from archived import PICTURES, count, exact, noisy, remuxed, watch  # noqa: F401
 from fish_runtime.clocks import StoredClocks
-from fish_runtime.segments import Job
 from fish_runtime.store import schema
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.review_store import Edit, add_edit, edits
 from fish_runtime.store.site_store import read_site
-from fishgauge import counting, rounds
+from fishgauge import rounds
 from fishgauge.cli import app
-from footage import Blocks, swim, write_clip
-
-PICTURES = swim(200, (1, [(2, 8), (58, 120)]), (2, [(40, 120), (100, 8)]), (3, [(110, 8), (190, 120)]))
-
-
-@pytest.fixture(autouse=True)
-def exact(monkeypatch):
-    monkeypatch.setattr(counting, "job_for", lambda settings: Job(Blocks, 2 * NS_PER_S, 4 * NS_PER_S))
-    monkeypatch.setattr(rounds, "POLL_S", 0)
+from footage import swim, write_clip
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +35,6 @@ def parts(tmp_path_factory):
     return [
         write_clip(folder / f"weir_20250601_1200{a // 10:02}_{a:03}.mp4", PICTURES[a:b]) for a, b in edges
     ]
-
-
-def count(inputs, out, **more):
-    return fishgauge.count(inputs, out=out, **{"upstream": "right"} | more)
 
 
 def tables(folder):
@@ -174,19 +160,6 @@ def test_a_table_that_a_spreadsheet_holds_is_named_and_keeps_nothing_else_back(p
     assert (again.counted_now, len(tables(tmp_path)[0].splitlines())) == (0, 4)
 
 
-def noisy(pictures, seed=0):
-    return pictures + np.random.default_rng(seed).integers(0, 5, pictures.shape, np.uint8)
-
-
-def remuxed(path, copy, packets=None):
-    copy.parent.mkdir(exist_ok=True)
-    with av.open(str(path)) as given, av.open(str(copy), "w") as made:
-        stream = made.add_stream_from_template(given.streams.video[0])
-        for packet in [each for each in given.demux(video=0) if each.size][:packets]:
-            packet.stream = stream
-            made.mux(packet)
-
-
 @pytest.mark.parametrize("name", ["a.mkv", "raw/a.h264", "converted/other.ts"])
 def test_the_same_footage_in_another_container_counts_once(tmp_path, name):
     remuxed(write_clip(tmp_path / "a.mp4", noisy(PICTURES[:60])), tmp_path / name)
@@ -219,20 +192,6 @@ def test_a_part_copy_beside_the_whole_is_named_on_every_run(tmp_path):
 
     for _ in range(2):
         assert "fish may count twice" in count(tmp_path, tmp_path / "out").notes[0]
-
-
-def watch(recorder, out, *steps):
-    """Each step is done once the watch has had time to count the last."""
-    due = iter([each for step in steps for each in (step, tuple, tuple)])
-
-    def record(doing, done_s, total_s):
-        if doing == "Watching":
-            if (step := next(due, None)) is None:
-                raise KeyboardInterrupt
-            step()
-
-    recorder.mkdir()
-    return count(recorder, out, watch=True, settle_s=0, progress=record)
 
 
 def test_a_watch_counts_each_use_of_a_name_once(tmp_path):

@@ -301,8 +301,38 @@ def test_fewer_stills_do_not_replace_the_results_of_more(folder, monkeypatch):
     monkeypatch.setattr("fish_camera.images.OPENING_FRAMES", 2)
     run(*images(folder, 6))
 
-    with pytest.raises(FishgaugeError, match="is not the footage that was measured"):
+    with pytest.raises(FishgaugeError, match="only a part of the recording"):
         run("0/[0-3].png", "1/[0-3].png")
+
+
+def test_other_footage_after_the_same_black_start_does_not_replace_a_pens_fish(folder):
+    def record(seed):
+        pictures = np.random.default_rng(seed).integers(90, 120, (60, 100, 160), np.uint8)
+        pictures[:40] = 0
+        write_clip(folder / "left.mkv", pictures, options={"tune": "zerolatency"})
+
+    record(seed=0)
+    run()
+    record(seed=1)
+
+    with pytest.raises(FishgaugeError, match="is not the footage that was measured"):
+        run()
+
+
+@pytest.mark.parametrize("name", ["left.mkv", "right.mkv"])
+def test_either_camera_may_be_copied_again_in_full_but_not_cut_short(folder, name):
+    pictures = np.random.default_rng(0).integers(90, 120, (2, 90, 100, 160), np.uint8)
+    for side, each in zip(("left.mkv", "right.mkv"), pictures, strict=True):
+        write_clip(folder / side, each)
+    whole = (folder / name).read_bytes()
+    (folder / name).write_bytes(whole[: len(whole) // 2])
+    assert run().problems
+    (folder / name).write_bytes(whole)
+    assert "replaced" in " ".join(run().notes)
+    (folder / name).write_bytes(whole[: len(whole) // 2])
+
+    with pytest.raises(FishgaugeError, match="only a part of the recording"):
+        run()
 
 
 def test_footage_too_slow_to_follow_fish_in_gets_a_caution(folder):

@@ -140,7 +140,7 @@ def test_a_recording_that_has_grown_replaces_its_fish_and_a_shorter_one_is_refus
     for frames in (60, 119):
         measure(tmp_path, shoal, pairs(frames))
 
-    with pytest.raises(StoreError, match="not the footage"):
+    with pytest.raises(StoreError, match="only a part"):
         measure(tmp_path, shoal, pairs(50))
     assert lengths(tmp_path) == LENGTHS
 

@@ -15,6 +15,7 @@ from fish_core.breaks import BreakDetector
 from fish_core.errors import SourceError
 from fish_core.fingerprints import BLOCKS, digest, fingerprint_file
 from fish_core.frames import NS_PER_S, Event, Frame, Image
+from fish_core.leads import lead_of
 from fish_core.sources import Fault, Survey
 
 
@@ -40,7 +41,10 @@ class ImageFolder:
     def survey(self) -> Survey:
         width, height = self._first_size()
         opening = self._digest(self.names[:OPENING_FRAMES])
-        return Survey(self.seekable_ns(), len(self.names), width * height, opening, self._fps)
+        with reading(self.path):
+            paths = (self.path / name for name in self.names)
+            lead = lead_of(((fingerprint_file(p).encode(), p.stat().st_size) for p in paths), OPENING_FRAMES)
+        return Survey(self.seekable_ns(), len(self.names), width * height, opening, self._fps, lead=lead)
 
     def seekable_ns(self) -> int:
         return self._time_ns(self._ticks[-1] + 1)

@@ -17,6 +17,7 @@ from fish_camera.sparing import Spared, Sparer, can_spare
 from fish_core.breaks import MAX_JITTER_NS, BreakDetector
 from fish_core.fingerprints import digest, fingerprint_file
 from fish_core.frames import NS_PER_S, ClockReset, Event, Frame
+from fish_core.leads import lead_of
 from fish_core.moments import HEADER_SUFFIXES
 from fish_core.sources import Fault, Looks, Survey
 from fish_core.wording import clock
@@ -51,13 +52,17 @@ class VideoFile:
     def survey(self) -> Survey:
         with open_video(self.path) as video:
             frames = video.stream.frames or (video.duration_ns or 0) * video.rate // NS_PER_S
-            packets = list(map(bytes, islice(video.packets(), OPENING_FRAMES)))
+            contents = map(bytes, video.packets())
+            packets = list(islice(contents, OPENING_FRAMES))
+            lead = lead_of(((each, len(each)) for each in chain(packets, contents)), OPENING_FRAMES)
             opening, coded = digest(packets), _coded(packets, video.pixels)
             assumed_fps = given_rate(self.path, self._fps) if video.is_bare else None
             has_time = self.path.suffix.lower() in HEADER_SUFFIXES
             tags = video.container.metadata, video.stream.metadata
             utc_ns = header_time_ns(*tags, video.duration_ns) if has_time else None
-            return Survey(video.duration_ns, frames, video.pixels, opening, assumed_fps, utc_ns, coded=coded)
+            return Survey(
+                video.duration_ns, frames, video.pixels, opening, assumed_fps, utc_ns, coded=coded, lead=lead
+            )
 
     def seekable_ns(self) -> int:
         return self._index[2] if self._index else 0

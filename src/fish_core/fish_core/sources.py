@@ -28,6 +28,7 @@ class Survey:
     utc_ns: int | None = None  # of its first frame, if it says
     detections: str | None = None  # a digest of the file of detections that comes with it
     coded: str | None = None  # as `opening`, but the same in any container; None if the picture is blank
+    lead: str | None = None  # marks beyond the opening, as `leads` makes them; None where that is enough
 
 
 class Source(Protocol):

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fish_core.errors import SourceError
-from fish_core.frames import NS_PER_S
 from fish_core.sources import Source, Survey
 from fish_core.wording import and_more
+from fish_runtime.growth import Change, change_of, cut_short
 from fish_runtime.reused_names import last_at, next_use, path_on_disk
 from fish_runtime.store.reader import Reader, StoredSource
 from fish_runtime.store.writer import storable
@@ -37,6 +37,7 @@ class Recording:
     stored: StoredSource | None = None
     from_ns: int | None = 0  # where work resumes; None if none is left
     replaces: StoredSource | None = None  # the same file, when it was shorter or damaged
+    is_cut_short: bool = False  # it is a part of the one that was counted under its name
     alias: str | None = None  # the path to store it under, if its own has been used before
     block: str | None = None  # the key of the block that its stored results were made in
     is_fixed: bool = False  # its results stand, whatever comes to abut it
@@ -139,12 +140,6 @@ def take_in(
     return intake
 
 
-def has_grown(earlier: StoredSource, watched_until_ns: int, survey: Survey) -> bool:
-    """Whether what now has a stored recording's name is that recording, made longer or repaired."""
-    is_shorter = survey.duration_ns and survey.duration_ns < watched_until_ns - NS_PER_S
-    return not is_shorter and earlier.opening == survey.opening
-
-
 def _compare(recording: Recording, store: Reader, recount: bool, is_watched: bool) -> None:
     path, survey = recording.source.path, recording.survey
     if stored := store.source_with(recording.fingerprint):
@@ -155,9 +150,13 @@ def _compare(recording: Recording, store: Reader, recount: bool, is_watched: boo
             raise SourceError(f"{path}: was counted here from other detections. {remedy}")
         recording.stored, recording.from_ns = stored, store.resumes_at(stored.id)
     elif earlier := last_at(store, recording.stored_path):
-        watched = store.effort(earlier.id)
-        if not watched or has_grown(earlier, watched[-1].end_ns, survey):
+        has_results = bool(store.effort(earlier.id))
+        change = change_of(store, earlier, survey, [recording.source]) if has_results else Change.GROWN
+        if change is Change.GROWN:
             recording.replaces, recording.alias = earlier, earlier.path
+        elif change is Change.CUT_SHORT:
+            recording.is_cut_short = True
+            raise SourceError(cut_short(path))
         elif is_watched:
             recording.alias = next_use(earlier.path)
         else:

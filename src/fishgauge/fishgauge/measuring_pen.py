@@ -10,6 +10,7 @@ from fish_calibration.reading import open_calibration
 from fish_calibration.rig import Rig
 from fish_calibration.rig_file import rig_text
 from fish_camera.stereo import StereoSource, open_stereo
+from fish_camera.stereo.recordings import Recordings
 from fish_camera.stereo.takes import Take
 from fish_core.errors import FishgaugeError, SourceError
 from fish_core.fingerprints import digest
@@ -196,7 +197,10 @@ class Pen:
             source, options = film, options._replace(stereo=replace(options.stereo, fps=ASSUMED_FPS))
         setup = _setup(options, opened.models, self._clicked)
         content, asked = (source.fingerprint(), source.survey()), self._asked
-        recording = PenRecording(opened.writer, source.paths[0], *content, setup, asked.recount, asked.watch)
+        cameras = source.sides if isinstance(source, Recordings) else ()
+        recording = PenRecording(
+            opened.writer, source.paths[0], *content, setup, asked.recount, asked.watch, cameras
+        )
         recording.cautions |= {"rate": ASSUMED_RATE} if film else {}
         return Footage(take, options.stereo, source, recording, self._crew.threads, self._asked.progress)
 

@@ -26,14 +26,17 @@ def keep_uncounted(
     store: Reader, folder: Path, looked_at: Iterable[Recording | SourceError], intake: Intake
 ) -> None:
     """Before the work, which may be killed. What was noted of these files before gives way."""
-    given = {each.stored_path: each.fingerprint for each in looked_at if isinstance(each, Recording)}
+    given = {each.stored_path: each for each in looked_at if isinstance(each, Recording)}
     files = {
         path: each for path, each in _read(folder).items() if path not in given and not _is_deleted(path)
     }
     files |= {each.stored_path: each.fingerprint for each in intake.recordings if not each.stored}
-    refused = (path for line in intake.problems for path in _paths_named(line))
-    # One that was counted before it became unreadable keeps its fish.
-    files |= {path: given.get(path) for path in refused if path in given or not store.source_at(path)}
+    for path in (path for line in intake.problems for path in _paths_named(line)):
+        # One that was counted before it became unreadable, or was cut short, keeps its fish.
+        if (refused := given.get(path)) and not refused.is_cut_short:
+            files[path] = refused.fingerprint
+        elif not store.source_at(path):
+            files[path] = None
     _write(folder, _without_results(store, files))
 
 

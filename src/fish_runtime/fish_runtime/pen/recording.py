@@ -8,9 +8,10 @@ from typing import Any
 
 from fish_core.errors import StoreError
 from fish_core.sized import SizedFish
-from fish_core.sources import Survey
+from fish_core.sources import Survey, Timed
 from fish_runtime.clocks.keeping import anchor_new_sources
-from fish_runtime.intake import has_grown, stored_path
+from fish_runtime.growth import Change, change_of, cut_short
+from fish_runtime.intake import stored_path
 from fish_runtime.pen.job import Chances, store_fish
 from fish_runtime.pen.segments import (
     OVERLAP_NS,
@@ -32,7 +33,8 @@ _OF_THE_SAMPLING = ("depth_m", "sampling")
 class PenRecording:
     """`setup` is what may differ between a pen's recordings, but not between two runs on one of them.
 
-    Nothing is stored, and nothing earlier is replaced, until there is a result.
+    Nothing is stored, and nothing earlier is replaced, until there is a result. `cameras` are read only to
+    see that they hold all that would be replaced.
     """
 
     def __init__(
@@ -44,16 +46,18 @@ class PenRecording:
         setup: Mapping[str, Any],
         recount: bool = False,
         is_watched: bool = False,
+        cameras: Sequence[Timed] = (),
     ) -> None:
         self.drift_error = 0.0  # relative, in length, of a calibration that the footage shows to have drifted
         self.cautions: dict[str, str] = {}  # stored with the next commit
         self.path, self.stored, self.replaces = stored_path(path), writer.source_with(fingerprint), None
         self._writer, self.fingerprint, self.survey, self.setup = writer, fingerprint, survey, dict(setup)
         if self.stored is None and (earlier := last_at(writer, self.path)):
-            watched_ns = max((each.end_ns for each in writer.effort(earlier.id)), default=0)
-            measured = sum(each.frames for each in writer.segments(earlier.id))
-            if has_grown(earlier, watched_ns, survey) and (watched_ns or survey.frames >= measured):
+            change = change_of(writer, earlier, survey, cameras)
+            if change is Change.GROWN:
                 self.replaces, self.path = earlier, earlier.path
+            elif change is Change.CUT_SHORT:
+                raise StoreError(cut_short(path))
             elif is_watched:
                 self.path = next_use(earlier.path)
             else:
@@ -120,6 +124,7 @@ class PenRecording:
                 if self.replaces:
                     writer.remove_source(self.replaces.id)
                 stored = writer.add_recording(self.fingerprint, self.path, self.survey)
+                writer.add_survey(stored.id, self.survey)
             writer.add_setup(stored.id, self.setup)
             if sampling and not writer.has_results(stored.id):
                 writer.add_sampling(sampling, is_open=False)

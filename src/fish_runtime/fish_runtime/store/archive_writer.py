@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,8 +76,7 @@ class ArchiveWriter(Writer):
 
     def add_piece(self, source_id: int, survey: Survey, block: str | None) -> None:
         """`block` is the key of the one that its results were made in."""
-        row = (source_id, json.dumps(asdict(survey), default=int), block)
-        self._db.execute("REPLACE INTO pieces VALUES (?, ?, ?)", row)
+        self.add_survey(source_id, survey, block)
         self._db.execute("DELETE FROM source_detections WHERE source_id = ?", [source_id])
         if survey.detections:
             self._insert("source_detections VALUES (?, ?)", (source_id, survey.detections))

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fish_core.results import DOUBTFUL, Passage
+from fish_core.sources import Survey
 from fish_core.tracks import LABELLED_POINT, POINT, Track
 from fish_core.wording import natural_order
 from fish_runtime.effort import Interval, watched_ns
@@ -72,6 +73,11 @@ class Reader:
     def source_at(self, path: str) -> StoredSource | None:
         row = self._db.execute(f"{SOURCES} WHERE path = ?", [path]).fetchone()
         return StoredSource(*row) if row else None
+
+    def survey_of(self, source_id: int) -> Survey | None:
+        """None if it was stored before surveys were."""
+        row = self._db.execute("SELECT survey FROM pieces WHERE source_id = ?", [source_id]).fetchone()
+        return Survey(**json.loads(row[0])) if row else None
 
     def anchor_ns(self, source_id: int) -> int | None:
         """The UTC time of the source's zero, if it is known."""

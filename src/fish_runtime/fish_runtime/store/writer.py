@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,10 @@ class Writer(Reader):
         if survey.utc_ns is not None:
             self.add_anchor(source.id, survey.utc_ns, "recording")
         return source
+
+    def add_survey(self, source_id: int, survey: Survey, block: str | None = None) -> None:
+        row = (source_id, json.dumps(asdict(survey), default=int), block)
+        self._db.execute("REPLACE INTO pieces VALUES (?, ?, ?)", row)
 
     def add_stream(self, name: str, utc_anchor_ns: int | None) -> int:
         """A live source has no content to be known by, so its name and anchor stand in."""
