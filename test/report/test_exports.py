@@ -429,6 +429,18 @@ def test_an_export_replaces_its_own_earlier_file_and_nobody_elses(ladder, tmp_pa
         exported(ladder, "mot", ladder / "results.db", overwrite=True)
 
 
+def test_a_same_size_edit_to_a_large_export_is_not_overwritten(ladder, tmp_path, monkeypatch):
+    for module in ("fish_core.fingerprints", "fish_runtime.seals"):  # so that a small file is only sampled
+        monkeypatch.setattr(f"{module}.BLOCKS", 2)
+        monkeypatch.setattr(f"{module}.BLOCK_BYTES", 4)
+    path = exported(ladder, "mot", tmp_path / "tracks.txt")
+    ours = exported(ladder, "mot", path).read_bytes()
+    path.write_bytes(ours[:10] + b"x" + ours[11:])
+
+    with pytest.raises(FishgaugeError, match="--overwrite"):
+        exported(ladder, "mot", path)
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [("eel,\n", "needs both"), ("eel,Anguilla anguilla\nEel,Conger conger\n", "second meaning")],

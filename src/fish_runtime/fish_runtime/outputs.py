@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from fish_core.errors import StoreError
-from fish_core.fingerprints import fingerprint_file
+from fish_runtime.seals import is_sealed, seals_of
 from fish_runtime.store.schema import explained
 from fish_runtime.store.writer import Writer, storable
 
@@ -37,7 +38,7 @@ def check_ours(writer: Writer, name: str) -> None:
         if (
             path.exists()
             and path.stat().st_size
-            and not writer.has_written(storable(name), fingerprint_file(path))
+            and not is_sealed(path, partial(writer.has_written, storable(name)))
         ):
             raise not_ours(path)
 
@@ -48,7 +49,7 @@ def output(writer: Writer, name: str) -> Iterator[Path]:
     with replacing(writer.folder / name) as draft:
         yield draft
         check_ours(writer, name)  # drawing a video can take hours
-        fingerprint = fingerprint_file(draft)
-        if not writer.has_written(storable(name), fingerprint):
+        if new := [each for each in seals_of(draft) if not writer.has_written(storable(name), each)]:
             with writer.transaction():
-                writer.add_output(storable(name), fingerprint)
+                for seal in new:
+                    writer.add_output(storable(name), seal)

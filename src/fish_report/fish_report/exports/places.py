@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from fish_core.errors import SettingsError, StoreError
-from fish_core.fingerprints import fingerprint_file
 from fish_report.exports.job import ExportJob, Part
 from fish_report.exports.text import file_stem
 from fish_runtime.outputs import replacing
+from fish_runtime.seals import is_sealed, seals_of
 from fish_runtime.store.schema import FILE_NAME, explained, naming_damage
 
-RECORD_NAME = ".exports"  # fingerprints of what was exported. results.db is only read, so it cannot hold them
+RECORD_NAME = ".exports"  # the seals of what was exported. results.db is only read, so it cannot hold them
 _FILE_SUFFIXES = (".txt", ".csv")
 
 
@@ -46,7 +46,12 @@ def write_parts(job: ExportJob, parts: Sequence[Part], paths: Sequence[Path], ov
                 raise StoreError(f"{path}: is what the export is made from. Give --out another name.")
             if path.exists() and not path.is_file():
                 raise StoreError(f"{path}: is not a plain file. Give --out another name.")
-            if path.exists() and not overwrite and path.stat().st_size and fingerprint_file(path) not in ours:
+            if (
+                path.exists()
+                and not overwrite
+                and path.stat().st_size
+                and not is_sealed(path, ours.__contains__)
+            ):
                 raise StoreError(
                     f"{path}: was edited, or is no export of these results. "
                     "Give --out another name, or add --overwrite."
@@ -54,7 +59,7 @@ def write_parts(job: ExportJob, parts: Sequence[Part], paths: Sequence[Path], ov
     for part, path in zip(parts, paths, strict=True):
         with replacing(path) as draft, naming_damage(job.ledger.folder / FILE_NAME):
             part.write(draft)
-            fingerprint = fingerprint_file(draft)
-        if fingerprint not in ours:
+            new = [each for each in seals_of(draft) if each not in ours]
+        if new:
             with suppress(OSError), record.open("a", encoding="ascii") as file:  # the folder may be read-only
-                file.write(fingerprint + "\n")
+                file.writelines(f"{each}\n" for each in new)
