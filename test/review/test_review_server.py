@@ -106,6 +106,15 @@ def test_mistakes_in_starting_get_one_line(server, tmp_path):
                 fishgauge.review(where, browser=False, **settings)
 
 
+@pytest.mark.parametrize(("zone", "label"), [(None, ""), ("Europe/Oslo", " CEST")])
+def test_a_clock_is_given_a_zone_only_if_it_has_one(tmp_path, zone, label):
+    add_ladder(tmp_path, [Swim(5)], name="20250601_120000.mp4")
+    fishgauge.describe_site(tmp_path, recording="continuous", time_zone=zone)
+    desk = LadderDesk(tmp_path, Clips(tmp_path), "first")
+
+    assert desk.where(desk.ledger.sources[1], 5 * 10**9)["when"] == f"2025-06-01 12:00:05{label}"
+
+
 def test_doubtful_and_set_aside_come_first_and_undo_is_of_ones_own_edits(tmp_path):
     confidences = [0.99, 0.6, None, 0.85, 0.2]
     swims = [Swim(10 * place + 5, confidence=each) for place, each in enumerate(confidences)]

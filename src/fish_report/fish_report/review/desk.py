@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from fish_core.errors import StoreError
 from fish_core.frames import NS_PER_S
+from fish_core.moments import UTC, to_ns
 from fish_core.wording import clock
 from fish_report.clips import Clip, Clips
 from fish_report.ledger import STATES, UNREVIEWED, SourceRow
@@ -164,7 +165,10 @@ class Desk(ABC, Generic[Kept]):
 
     def where(self, source: SourceRow, time_ns: int) -> Json:
         into = None if source.is_live else clock(time_ns / NS_PER_S)
-        when = None if source.anchor_ns is None else self._local(source.anchor_ns + time_ns)
+        when = self.ledger.clocks.text(source.id, time_ns)
+        if when:
+            moment = datetime.fromisoformat(when)
+            when = self._local(to_ns(moment, UTC)) if moment.tzinfo else f"{moment:%Y-%m-%d %H:%M:%S}"
         return {"name": source.name, "into": into, "when": when}
 
     @abstractmethod
