@@ -1,6 +1,7 @@
 """Watching, recounting, kills and a failing disk, through `count` with a pipeline that is exact."""
 
 import errno
+import json
 import os
 import random
 import shutil
@@ -12,6 +13,7 @@ from functools import partial
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -19,10 +21,12 @@ from typer.testing import CliRunner
 
 import fishgauge
 from archived import PICTURES, count, exact, noisy, remuxed, watch  # noqa: F401
+from fish_core.frames import NS_PER_S
+from fish_report.ladder.season import Season
 from fish_runtime.clocks import StoredClocks
 from fish_runtime.store import schema
 from fish_runtime.store.reader import snapshot
-from fish_runtime.store.review_store import Edit, add_edit, edits
+from fish_runtime.store.review_store import Edit, edits, save_edit
 from fish_runtime.store.site_store import read_site
 from fishgauge import rounds
 from fishgauge.cli import app
@@ -91,7 +95,7 @@ def test_files_that_are_done_are_not_read_again(parts, tmp_path, monkeypatch):
 
 def test_a_recount_keeps_reviews_and_site_facts(parts, tmp_path):
     count(parts, tmp_path, time_zone="Europe/Oslo")
-    add_edit(tmp_path, Edit("note", 1, 0, 0, 5, 5, note="weed"), "me")
+    save_edit(tmp_path, Edit("note", 1, 0, 0, 5, 5, note="weed"), "me")
 
     assert count(parts, tmp_path, seed=1, recount=True).counted_now == 4
 
@@ -306,6 +310,42 @@ def test_the_report_names_an_unreadable_file_until_it_is_dealt_with(triggered, t
         triggered[1].unlink() if remedy == "deleted" else triggered[1].write_bytes(whole)
         count(triggered[1].parent, out)
     assert not is_called_short(out)
+
+
+def minutes_watched(out):
+    with snapshot(out) as db:
+        return Season(db, out).watched_ns // (60 * NS_PER_S)
+
+
+@pytest.mark.parametrize("fault", ["unreadable", "cut off", "not reached", "listed by an older version"])
+def test_the_gap_in_which_a_triggered_clip_was_lost_is_not_watched(triggered, tmp_path, fault, monkeypatch):
+    lost = write_clip(triggered[0].with_name("20250601_113000.mkv"), noisy(PICTURES[:60], 3))
+    whole = lost.read_bytes()
+    count(triggered, out := tmp_path / "out", recording="triggered")
+    if fault == "not reached":
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("fish_runtime.archive.archive.commit_segment", Mock(side_effect=KeyboardInterrupt))
+            count(lost, out)
+    elif fault == "listed by an older version":
+        (out / ".uncounted").write_text(json.dumps({str(lost): "its fingerprint"}))
+    else:
+        lost.write_bytes(whole[: 100 if fault == "unreadable" else len(whole) // 2])
+        count(lost, out)
+
+    assert minutes_watched(out) == (90 if fault == "cut off" else 60)
+    lost.write_bytes(whole)
+    count(lost, out)
+    assert minutes_watched(out) == 120
+
+
+def test_a_triggered_clip_that_a_stopped_recount_left_is_not_watched(triggered, tmp_path, monkeypatch):
+    count(triggered, out := tmp_path / "out", recording="triggered")
+    monkeypatch.setattr("fish_runtime.archive.archive.commit_segment", Mock(side_effect=KeyboardInterrupt))
+
+    with pytest.raises(KeyboardInterrupt):
+        count(triggered[1], out, recount=True)
+
+    assert minutes_watched(out) == 0
 
 
 def test_a_file_that_was_damaged_after_it_was_counted_is_not_called_uncounted(triggered, tmp_path):

@@ -32,3 +32,5 @@ def test_settings_that_hide_passages_get_a_note(clip, tmp_path, settings, expect
     result = fishgauge.count(clip, out=tmp_path, **{"upstream": "left"} | CLOCK | settings)
 
     assert [note.split(",")[0] for note in result.notes] == expected
+    report = result.report.read_text("utf-8")
+    assert (report.count("may be missed"), all(each in report for each in expected)) == (len(expected), True)

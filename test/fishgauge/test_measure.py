@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import av
 import cv2
@@ -390,6 +391,30 @@ def test_folders_of_recordings_are_paired_by_name_and_a_lone_one_is_named(folder
         assert all(
             reopen_stereo(store.setup(s.id)).fingerprint() == s.fingerprint for _, s in store.named_sources()
         )
+
+
+@pytest.mark.parametrize("fault", ["unreadable", "no partner", "not reached"])
+def test_a_pens_report_names_a_recording_with_no_results_until_it_is_measured(folder, fault, monkeypatch):
+    def is_named():
+        return "tue_left.mkv: given, but not counted" in run(
+            "all/mon_left.mkv", "all/mon_right.mkv"
+        ).report.read_text("utf-8")
+
+    archive(folder, "all/{day}_{side}.mkv")
+    assert not is_named()
+    if fault == "not reached":
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(alignment, "align", Mock(side_effect=KeyboardInterrupt))
+            run("all", None)
+    else:
+        right = folder / "all/tue_right.mkv"
+        right.write_bytes(b"no video") if fault == "unreadable" else right.unlink()
+        assert run("all", None).problems
+
+    assert is_named()
+    archive(folder, "all/{day}_{side}.mkv")
+    run("all", None)
+    assert not is_named()
 
 
 def test_a_watch_measures_each_pair_once_both_have_come(folder, monkeypatch):

@@ -2,6 +2,7 @@
 
 import sqlite3
 from datetime import datetime, time, timedelta, tzinfo
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,13 @@ from numpy.typing import NDArray
 from fish_core.frames import NS_PER_S
 from fish_core.moments import from_ns, to_ns
 from fish_runtime.clocks.intervals import Intervals, covered_ns, gaps, union, without
+from fish_runtime.clocks.missed import missed_times
 from fish_runtime.clocks.plausible import HOUR_NS
 from fish_runtime.clocks.stored import NO_CLOCK, StoredClocks
+from fish_runtime.store.reader import Reader
 from fish_runtime.store.site_clocks import read_effort
 from fish_runtime.store.site_store import Site
+from fish_runtime.uncounted import uncounted_evidence
 
 __all__ = ["Watch", "covered_ns", "local_days", "local_hours", "watch_of"]
 
@@ -28,8 +32,12 @@ class Watch(NamedTuple):
     unclocked_usable_ns: int
 
 
-def watch_of(db: sqlite3.Connection, site: Site) -> Watch:
-    """Footage is watched time. So are the gaps between triggered clips, less the listed outages."""
+def watch_of(db: sqlite3.Connection, site: Site, folder: Path | None = None) -> Watch:
+    """Footage is watched time. So are the gaps between triggered clips, less the listed outages.
+
+    A gap in which a clip was not counted is left out whole. To drop only the clip would keep its quiet time
+    and lose its fish. `folder` has the list of such files.
+    """
     effort = read_effort(db)
     times = StoredClocks(db).utc_ns(effort[:, :1], effort[:, 1:3])
     is_clocked, is_usable = (times != NO_CLOCK).all(axis=1), effort[:, 3] != 0
@@ -37,7 +45,8 @@ def watch_of(db: sqlite3.Connection, site: Site) -> Watch:
     usable, unusable = times[is_clocked & is_usable], times[is_clocked & ~is_usable]
     between = gaps(union(_spans(effort[is_clocked, 0], times[is_clocked])))
     if site.recording == "triggered":
-        between = without(between, site.outages)
+        missed = missed_times(db, uncounted_evidence(Reader(db), folder) if folder else [])
+        between = without(between[covered_ns(missed, between.ravel())[::2] == 0], site.outages)
     else:
         follows_usable = np.isin(between[:, 0], usable[:, 1])
         between = between[follows_usable & (between[:, 1] - between[:, 0] <= ROUNDING_NS)]

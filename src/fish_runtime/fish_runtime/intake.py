@@ -37,7 +37,6 @@ class Recording:
     stored: StoredSource | None = None
     from_ns: int | None = 0  # where work resumes; None if none is left
     replaces: StoredSource | None = None  # the same file, when it was shorter or damaged
-    is_cut_short: bool = False  # it is a part of the one that was counted under its name
     alias: str | None = None  # the path to store it under, if its own has been used before
     block: str | None = None  # the key of the block that its stored results were made in
     is_fixed: bool = False  # its results stand, whatever comes to abut it
@@ -64,9 +63,14 @@ def stored_path(path: Path) -> str:
     return storable(str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name))
 
 
+class _CutShortError(SourceError):
+    pass
+
+
 @dataclass
 class Intake:
     recordings: list[Recording] = field(default_factory=list)  # each content once
+    refused: list[Recording] = field(default_factory=list)  # readable, and their fish are not in the store
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -126,6 +130,8 @@ def take_in(
             _compare(recording, store, recount, is_watched)
         except SourceError as error:
             intake.problems.append(str(error))
+            if isinstance(recording, Recording) and not isinstance(error, _CutShortError):
+                intake.refused.append(recording)
             continue
         if recording.fingerprint not in first_with:
             first_with[recording.fingerprint] = recording.first_path
@@ -155,8 +161,7 @@ def _compare(recording: Recording, store: Reader, recount: bool, is_watched: boo
         if change is Change.GROWN:
             recording.replaces, recording.alias = earlier, earlier.path
         elif change is Change.CUT_SHORT:
-            recording.is_cut_short = True
-            raise SourceError(cut_short(path))
+            raise _CutShortError(cut_short(path))
         elif is_watched:
             recording.alias = next_use(earlier.path)
         else:

@@ -16,7 +16,6 @@ from fish_core.frames import NS_PER_S
 from fish_core.results import Pipeline
 from fish_core.sources import Source
 from fish_runtime.archive.archive import Archive, Footage
-from fish_runtime.archive.uncounted import uncounted_caution
 from fish_runtime.batch import Progress
 from fish_runtime.clocks import clocks_for
 from fish_runtime.intake import Recording, look_at, looking_at
@@ -29,6 +28,7 @@ from fish_runtime.store.site_store import site_of
 from fish_runtime.store.writer import Run
 from fish_runtime.tables import PASSAGES_NAME, TRACKS_NAME, passage_rows, write_passages, write_tracks
 from fish_runtime.threads import thread_budget
+from fish_runtime.uncounted import uncounted_caution
 from fish_runtime.versions import versions
 from fish_runtime.workers import Workers
 from fish_tracker.boxes.classes import point_format

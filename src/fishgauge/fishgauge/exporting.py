@@ -14,9 +14,9 @@ from fish_report.exports.job import ExportJob
 from fish_report.exports.places import paths_for, write_parts
 from fish_report.exports.settings import ResultExportSettings
 from fish_report.ledger import ladder_ledger, pen_ledger
-from fish_runtime.archive.uncounted import uncounted_caution
 from fish_runtime.store.ledger_rows import latest_run
 from fish_runtime.store.reader import Reader, snapshot
+from fish_runtime.uncounted import uncounted_caution
 from fishgauge.options import AnyPath, Inputs, listed
 
 SETTINGS = declarations(ResultExportSettings)

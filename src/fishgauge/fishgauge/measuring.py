@@ -72,9 +72,8 @@ def measure_into(
         workers = stack.enter_context(workers_at(how.scheduler, max(1, threads // THREADS_PER_SIZER)))
         pen = Pen(out, options, clicked, Crew(workers, threads, asked.progress), messages, stack, not several)
         takes, unpaired = several or ([given], [])
-        messages.add(unpaired)
         with pen.outputs.written_at_the_end():
-            pen.measure(takes)
+            pen.measure(takes, unpaired)
             if watched:
                 _follow(watched, Takes(*given), pen, messages)
         if measured := pen.measured():

@@ -19,6 +19,7 @@ from fish_pdm.mass.models import load_mass
 from fish_pdm.shape.files import load_shape
 from fish_report.pen_summary import SUMMARY_NAME, PenSummary, pen_summary, write_summary
 from fish_runtime.clocks import clocks_for
+from fish_runtime.intake import stored_path
 from fish_runtime.outputs import check_ours
 from fish_runtime.pen.job import pen_run, sampling_name
 from fish_runtime.pen.recording import PenRecording, start_again
@@ -28,6 +29,7 @@ from fish_runtime.reused_names import path_on_disk
 from fish_runtime.store.pen_rows import Models
 from fish_runtime.store.pen_writer import PenWriter, write_pen
 from fish_runtime.store.site_store import site_of
+from fish_runtime.uncounted import File, keep_uncounted, strike_counted, uncounted_caution
 from fish_runtime.versions import versions
 from fishgauge import __version__
 from fishgauge.cluster import ClusterError
@@ -68,18 +70,23 @@ class Pen:
         self._shape, self._mass = load_shape(options.size.shape), load_mass(options.mass)
         self._opened: _Opened | None = None
         self._given: dict[str, str] = {}  # each fingerprint's stored path
+        self._refused: list[str] = []  # lines that each start with a file, until they are listed
         self._summary: PenSummary | None = None
         self._report = Report(lambda: write_report(out, options.summary))
         self._videos: list[Path] = []
         self.outputs = Outputs(self._asked.tell)
 
-    def measure(self, takes: Sequence[Take]) -> None:
+    def measure(self, takes: Sequence[Take], unpaired: Sequence[str] = ()) -> None:
+        """`unpaired` has a line for each file that is in no take."""
+        self._messages.add(unpaired)
+        self._refused += unpaired
         footages = self._take_in(takes)
         if not self._opened:
             return
         writer, crew, video = self._opened.writer, self._crew, self._asked.video
         clocked = [(Path(each.recording.path), each.recording.survey) for each in footages]
         clocks_for(clocked, self._options.site, site_of(writer))  # refuses an unclear --start before any work
+        self._keep_uncounted(takes, footages, writer)
         if self._asked.recount and footages:
             # Nothing is cleared for a calibration that the footage then refuses.
             footages = self._aligned(footages, self._opened.rig)
@@ -98,6 +105,8 @@ class Pen:
             refuse_repeats(writer, _ids(group))
             for footage in group if video else ():
                 self._draw(footage, writer)
+        self._refused = []  # those that could not be put in step are listed already
+        strike_counted(writer, writer.folder)
         if were_done:
             refuse_repeats(writer, _ids(were_done))  # the last run may have been stopped just before this
             self._start_writing(self._opened)
@@ -118,12 +127,24 @@ class Pen:
             notes=[
                 *messages.notes,
                 *self._opened.clocks.notes,
+                *uncounted_caution(writer, writer.folder, messages.problems),
                 *folder_notes(writer, self._given, "measure"),
                 *self._report.notes,
             ],
             videos=self._videos,
             report=self._report.path,
         )
+
+    def _keep_uncounted(self, takes: Sequence[Take], footages: Sequence[Footage], writer: PenWriter) -> None:
+        """A pair is listed by its left file. One that is given alone is not: its faults end the run."""
+        given = {stored_path(Path(side)) for take in takes for side in take if side is not None}
+        due = {
+            stored_path(Path(each.take.left)): File.of(each.recording.fingerprint, each.recording.survey)
+            for each in footages
+            if not self._is_alone
+        }
+        keep_uncounted(writer, writer.folder, given, due, self._refused)
+        self._refused = []
 
     @contextmanager
     def _passing_over(self, take: Take) -> Iterator[None]:
@@ -133,6 +154,7 @@ class Pen:
         except FishgaugeError as error:
             if self._is_alone or isinstance(error, ClusterError):
                 raise
+            self._refused.append(f"{take.left}: {error}")
             self._messages.add([str(error) if str(take.left) in str(error) else f"{take.left}: {error}"])
 
     def _take_in(self, takes: Sequence[Take]) -> list[Footage]:

@@ -2,24 +2,23 @@
 
 import re
 import sqlite3
-from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from fish_core.errors import SettingsError, StoreError
 from fish_core.settings import choose, reject_unknown
-from fish_runtime.archive.uncounted import forget_uncounted
 from fish_runtime.clocks.correcting import set_shift, set_start, shift_ns_from
 from fish_runtime.clocks.keeping import FACTS, anchor_sources, facts_in, keep_facts
 from fish_runtime.pen.tables import write_pen_tables
 from fish_runtime.site_tables import READERS
 from fish_runtime.store.reader import Reader, StoredSource, snapshot
-from fish_runtime.store.schema import FILE_NAME, connect, explained
+from fish_runtime.store.schema import FILE_NAME, changing, explained
 from fish_runtime.store.site_clocks import Correction, read_corrections, set_corrections
 from fish_runtime.store.site_store import read_site, rename_site, replace_table, set_facts
 from fish_runtime.store.writer import Run, storable, write_results
 from fish_runtime.tables import write_passages
+from fish_runtime.uncounted import forget_uncounted
 from fishgauge.options import AnyPath, with_config
 from fishgauge.site_description import SiteDescription, description_of
 from fishgauge.site_options import SITE_SETTINGS, DescribeSettings
@@ -35,12 +34,10 @@ def describe_site(folder: AnyPath, *, config: AnyPath | None = None, **settings:
     needed. Mistakes raise `FishgaugeError`.
     """
     path, given = Path(folder), choose(DescribeSettings, with_config(config, settings, SITE_SETTINGS))
-    connect(path, create=False).close()  # a mistyped folder must not become a new one
     is_changing = any(value is not None for name, value in vars(given).items() if name != "source")
     notes = []
     if is_changing:
-        with closing(connect(path, create=True)) as db, explained(path / FILE_NAME), db:
-            db.execute("BEGIN IMMEDIATE")
+        with changing(path) as db:
             notes += _change(db, given)
         if _UNCOUNTED in _to_forget(given):
             forget_uncounted(path)

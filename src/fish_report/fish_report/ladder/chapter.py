@@ -27,7 +27,10 @@ _MODES = {
     "scheduled": "scheduled recording",
     "triggered": "motion-triggered recording",
 }
-_TRIGGERED = "The gaps between triggered clips count as watched, apart from the listed outages."
+_TRIGGERED = (
+    "The gaps between triggered clips count as watched, apart from the listed outages and any gap with "
+    "footage in it that was not counted."
+)
 _EXPANSION = (
     "Each day's count is divided by the share of a normal day's fish that pass in the time watched. "
     f"If that is under {LEAST_SHARE:.0%} of the usual, the day is filled from those nearby. "

@@ -9,6 +9,7 @@ import numpy as np
 from fish_core.frames import NS_PER_S
 from fish_report.effort import covered_ns
 from fish_report.ladder import words
+from fish_report.ladder.blind_spots import blind_spots
 from fish_report.ladder.estimates import Estimate
 from fish_report.ladder.expansion import LONGEST_FILL_DAYS, runs
 from fish_report.ladder.frame_rates import slow_footage
@@ -18,10 +19,10 @@ from fish_report.ladder.timeline import LONGEST_LISTED_DAYS, Timeline
 from fish_report.ladder.timing import run_timing
 from fish_report.page import Figure, Section
 from fish_report.sampled import SampledTotal
-from fish_runtime.archive.uncounted import uncounted_caution
 from fish_runtime.clocks import clock_cautions
 from fish_runtime.clocks.intervals import union
 from fish_runtime.store.reader import Reader
+from fish_runtime.uncounted import uncounted_caution
 from fish_runtime.versions import mixed_versions
 
 _MUCH_BORROWED = 0.2  # of the expanded count
@@ -51,6 +52,7 @@ def cautions(
     if problems:
         yield f"{words.some(len(problems), 'recording')} could not be read in full. See Recordings."
     yield from slow_footage(Reader(db), season)
+    yield from blind_spots(season.ledger.settings, (each.size for each in season.ledger.sources.values()))
     if season.timeline:
         yield from _of_the_expansion(season, season.timeline)
     if season.timeline and (unclocked := int((~season.clocked).sum())):
@@ -109,7 +111,8 @@ def _by_sampling(sampled: Sequence[SampledTotal]) -> str:
         return ""
     corrected = " and ".join(f"{words.whole(each.estimate):,} {each.direction}" for each in sampled)
     counted = " and ".join(f"{each.machine:,}" for each in sampled)
-    return f" A sampled review finds {corrected} in footage where the counter had {counted}."
+    found = f" A sampled review finds {corrected} in footage where the counter had {counted}."
+    return f"{found} {sampled[0].caution}".rstrip()
 
 
 def _sampled_figure(total: SampledTotal) -> Figure:

@@ -3,12 +3,14 @@
 import sqlite3
 from collections.abc import Iterator
 
+from fish_core.wording import and_more
 from fish_report.page import Figure, Section
 from fish_report.pen import words
 from fish_report.pen.comparison import grading_doubt
 from fish_report.pen.standing import Amount, Standing
 from fish_report.pen_summary import source_cautions
 from fish_runtime.clocks import clock_cautions
+from fish_runtime.uncounted import uncounted_caution
 from fish_runtime.versions import mixed_versions
 
 STALE_STOCK_DAYS = 31
@@ -64,6 +66,9 @@ def cv_figure(percent: float) -> Figure:
 def cautions(standing: Standing, db: sqlite3.Connection) -> Iterator[str]:
     pen, lead, growth = standing.pen, standing.lead, standing.growth
     yield from standing.summary.cautions
+    yield from uncounted_caution(pen.store, pen.ledger.folder)
+    if left := pen.store.unfinished():
+        yield f"{and_more(left[0].path, len(left))}: left unfinished, so fish are missing. Give it again."
     yield from clock_cautions(db)
     yield from mixed_versions(pen.store)
     if lead.date:

@@ -16,13 +16,13 @@ from fish_runtime.archive.stints import Pause, Stint, Worked
 from fish_runtime.archive.stitching import Judges
 from fish_runtime.archive.timelines import Camera, Timelines, camera_of
 from fish_runtime.archive.twins import Twins
-from fish_runtime.archive.uncounted import keep_uncounted, strike_counted
 from fish_runtime.batch import Batch, Progress
 from fish_runtime.commits import commit_segment, forget_results
 from fish_runtime.intake import Intake, Recording, size_and_dates, take_in
 from fish_runtime.segments import Job
 from fish_runtime.store.archive_writer import ArchiveWriter
 from fish_runtime.store.site_store import connection_of
+from fish_runtime.uncounted import File, keep_uncounted, strike_counted
 from fish_runtime.workers import Workers
 
 CLOCKS_COMPARED = 16  # a new clock is believed in the light of these earlier ones
@@ -67,7 +67,13 @@ class Archive:
         intake.notes += unheeded_names(connection_of(self._writer), intake.recordings, self._footage.clocks)
         if recount:
             self._clear(intake.recordings)
-        keep_uncounted(self._writer, self._writer.folder, looked_at, intake)
+        given = {each.stored_path for each in looked_at if isinstance(each, Recording)}
+        due = {
+            each.stored_path: File.of(each.fingerprint, each.survey)
+            for each in (*intake.recordings, *intake.refused)
+            if not each.stored
+        }
+        keep_uncounted(self._writer, self._writer.folder, given, due, intake.problems)
         with self._writer.transaction():
             intake.recordings = [self._merged(each) for each in intake.recordings]
         for camera in dict.fromkeys(map(camera_of, intake.recordings)):

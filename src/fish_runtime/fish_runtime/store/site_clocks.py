@@ -64,6 +64,17 @@ def unplaced_evidence(db: sqlite3.Connection, source_ids: Iterable[int]) -> dict
     return {row[0]: Evidence._make(row[1:]) for each in source_ids for row in db.execute(query, [each])}
 
 
+def unread_ends(db: sqlite3.Connection) -> list[tuple[int, int, int | None]]:
+    """Of each unfinished or damaged recording: its anchor, how far it was read, and its claimed length."""
+    query = """
+        SELECT utc_ns, coalesce((SELECT max(end_ns) FROM effort WHERE source_id = id), 0),
+            (SELECT json_extract(survey, '$.duration_ns') FROM pieces WHERE source_id = id)
+        FROM sources JOIN anchors ON anchors.source_id = id
+        WHERE opening IS NOT NULL AND (NOT EXISTS (SELECT 1 FROM effort WHERE source_id = id) OR id IN (
+            SELECT source_id FROM segments GROUP BY 1 HAVING count(end_ns) = count(*) OR count(problem)))"""
+    return db.execute(query).fetchall()
+
+
 def read_placings(db: sqlite3.Connection) -> dict[int, Placing]:
     """Of the sources that have been placed."""
     query = (

@@ -25,7 +25,7 @@ class Events:
     def __init__(self, job: ExportJob) -> None:
         ledger, self._site = job.ledger, job.ledger.site
         self.fish = (counted := ledger.counted())[np.argsort(counted["utc_ns"], kind="stable")]
-        watch = watch_of(job.db, self._site)
+        watch = watch_of(job.db, self._site, ledger.folder)
         _check(job, has_unclocked=bool(watch.unclocked_usable_ns or (self.fish["utc_ns"] == NO_CLOCK).any()))
         self._has_offset = not ledger.clocks.floating
         self.protocol = (
