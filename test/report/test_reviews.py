@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fish_core.errors import StoreError
 from fish_report.ledger import ACCEPTED, ADDED, CHANGED, REJECTED, UNREVIEWED, book, ladder_ledger, pen_ledger
 from fish_runtime.store.reader import read_results, snapshot
-from fish_runtime.store.review_store import Edit, ReviewError, add_edit, edits
+from fish_runtime.store.review_store import Edit, ReviewError, edits, save_edit
 from fish_runtime.store.schema import connect
 from fish_runtime.store.writer import Run, write_results
 from made_up_results import PenFish, Swim, add_fish_across_files, add_ladder, add_pen, ns
@@ -268,7 +268,7 @@ def test_a_stale_track_id_is_not_believed(tmp_path):
     add_ladder(tmp_path, [Swim(10)])
     stale = read(tmp_path)
     add_ladder(tmp_path, [Swim(5), Swim(10)])
-    add_edit(tmp_path, stale.edit_of(stale.rows[0], "reject"), "tester")
+    save_edit(tmp_path, stale.edit_of(stale.rows[0], "reject"), "tester")
     assert counted(read(tmp_path)) == [(5, 1)]
 
 
@@ -321,14 +321,14 @@ def test_a_bad_edit_is_refused_and_not_stored(tmp_path, changes, who, cause):
     add_ladder(tmp_path, [Swim(10)])
     edit = {"action": "accept", "source_id": 1, "time_ns": 0, "frame": 0, "x_px": 0, "y_px": 0} | changes
     with pytest.raises(ReviewError, match=cause):
-        add_edit(tmp_path, Edit(**edit), who)
+        save_edit(tmp_path, Edit(**edit), who)
     with snapshot(tmp_path) as db:
         assert edits(db) == []
 
 
 def test_saving_into_a_folder_with_no_results_makes_none(tmp_path):
     with pytest.raises(StoreError, match="holds no"):
-        add_edit(tmp_path, Edit("accept", 1, 0, 0, 0, 0), "tester")
+        save_edit(tmp_path, Edit("accept", 1, 0, 0, 0, 0), "tester")
     assert not list(tmp_path.iterdir())
 
 

@@ -9,14 +9,13 @@ from fish_core.errors import SettingsError, SourceError
 from fish_core.frames import NS_PER_S
 from fish_report.clip_footage import Finder
 from fish_report.clip_reel import Reel
-from fish_runtime.archive.moves import places_seen
 from fish_runtime.media import CLIP_SUFFIX
 from fish_runtime.media.clip_file import Clip, read_clip
 from fish_runtime.media.pen import size_label
 from fish_runtime.media.shelf import Shelf
 from fish_runtime.media.subjects import CUT_FOLDER, LIVE_FOLDER, Subject, live_pair_names
 from fish_runtime.media.thumbnails import skew_in, thumbnail
-from fish_runtime.store.clip_rows import Origin, origin_of, times_of_view, track_facts
+from fish_runtime.store.clip_rows import Origin, origin_of, places_seen, times_of_view, track_facts
 from fish_runtime.store.reader import snapshot
 
 __all__ = ["Clip", "Clips"]

@@ -118,7 +118,7 @@ class Book(ABC):
             edit = replace(edit, follows=cases[0].edits[0].id)
         source = self.sources.get(edit.source_id)
         stored = save_edit(self.folder, edit, who, source.edition if source else None)
-        self.apply(stored)
+        self._catch_up()
         return stored
 
     def undo(self, edit_id: int, who: str) -> StoredEdit:
@@ -126,8 +126,8 @@ class Book(ABC):
         place = said.source_id, said.time_ns, said.frame, said.x_px, said.y_px, said.track_id
         return self.save(Edit("undo", *place, undoes=edit_id), who)
 
-    def apply(self, edit: StoredEdit) -> None:
-        """Take in a saved edit, and any that others have saved since this ledger's last."""
+    def _catch_up(self) -> None:
+        """Take in the edits that anyone has saved since this ledger's last."""
         with snapshot(self.folder) as db:
             for stored in edits(db, from_id=self.edits[-1].id + 1 if self.edits else 0):
                 self.edits.append(stored)

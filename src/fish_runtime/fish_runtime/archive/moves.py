@@ -17,12 +17,6 @@ if TYPE_CHECKING:
 Clocks = Callable[[Sequence[tuple[Path, Survey]]], Sequence["Clock | None"]]
 
 
-def places_seen(db: sqlite3.Connection, fingerprint: str) -> list[Path]:
-    """Wherever `count` has met this recording."""
-    query = "SELECT files.path FROM files JOIN sources ON id = source_id WHERE fingerprint = ?"
-    return [Path(path) for (path,) in db.execute(query, [fingerprint])]
-
-
 def unheeded_names(db: sqlite3.Connection, recordings: Sequence[Recording], clocks: Clocks) -> Iterator[str]:
     """A line if new names give other times, since renaming is a natural way to try to mend a clock."""
     moved = [each for each in recordings if _is_worth_comparing(each)]

@@ -1,6 +1,7 @@
 """What cutting a clip needs of results.db."""
 
 import sqlite3
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fish_core.arrays import Array
@@ -79,3 +80,9 @@ def times_of_view(db: sqlite3.Connection, source_id: int, frame: int) -> list[in
     """Of best views with this frame number. A node counts its frames afresh at each start."""
     query = "SELECT DISTINCT time_ns FROM glimpses WHERE source_id = ? AND frame = ?"
     return [time_ns for (time_ns,) in db.execute(query, (source_id, frame))]
+
+
+def places_seen(db: sqlite3.Connection, fingerprint: str) -> list[Path]:
+    """Wherever `count` has met this recording."""
+    query = "SELECT files.path FROM files JOIN sources ON id = source_id WHERE fingerprint = ?"
+    return [Path(path) for (path,) in db.execute(query, [fingerprint])]

@@ -7,15 +7,13 @@ not read.
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_runtime.store.schema import FILE_NAME, connect, explained
+from fish_runtime.store.schema import changing
 from fish_runtime.store.writer import storable
 
 # The counts are the counter's, as they stood at the drawing.
@@ -75,12 +73,7 @@ def drawings(db: sqlite3.Connection) -> list[Drawing]:
     return [each for each in found if len(each.footage)]
 
 
-@contextmanager
-def deciding(folder: Path) -> Iterator[sqlite3.Connection]:
-    """What is read inside still holds when it is written, and all is on the disk by the end."""
-    with closing(connect(folder, create=True)) as db, explained(folder / FILE_NAME), db:
-        db.execute("BEGIN IMMEDIATE")
-        yield db
+deciding = changing  # a draw must still hold when it is stored
 
 
 def add_drawing(

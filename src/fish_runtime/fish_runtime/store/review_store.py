@@ -15,7 +15,7 @@ from fish_runtime.store.schema import changing
 from fish_runtime.store.spots import spots_at
 from fish_runtime.store.writer import storable
 
-__all__ = ["NO_SOURCE", "Edit", "ReviewError", "StoredEdit", "add_edit", "edits", "save_edit"]
+__all__ = ["NO_SOURCE", "Edit", "ReviewError", "StoredEdit", "edits", "save_edit"]
 
 _COLUMNS = (
     "who, when_utc_ns, fingerprint, opening, path, action, time_ns, frame, x_px, y_px, track_id, direction, "
@@ -33,10 +33,6 @@ _SUBJECT = " UNION ALL ".join(
     ]
 )
 _SAME_MOMENT_NS = 1_000_000  # a page's numbers cannot hold every nanosecond since 1970
-
-
-def add_edit(folder: Path, edit: Edit, who: str) -> int:
-    return save_edit(folder, edit, who).id
 
 
 def save_edit(folder: Path, edit: Edit, who: str, edition: str | None = None) -> StoredEdit:
