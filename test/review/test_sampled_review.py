@@ -10,6 +10,7 @@ from fish_report.sampled import sampled_progress, sampled_totals
 from fish_report.sampled.drawing import asked, draw_from_new_footage, in_turn, save_count
 from fish_runtime.store.draw_store import Count, add_count, deciding, drawings
 from fish_runtime.store.reader import snapshot
+from fishgauge.reporting import write_report
 from made_up_results import Swim, add_ladder, ns
 from sampled_seasons import KINDS, reviewed, season
 
@@ -101,11 +102,40 @@ def test_footage_added_or_replaced_later_is_left_out_until_it_is_drawn_from(tmp_
     add_ladder(tmp_path, [Swim(30), Swim(700)], name="b.mp4", duration_s=900)
     add_ladder(tmp_path, [Swim(30)], name="camera", live=True, start="2026-06-01T10:00:00+00:00")
     up = told(tmp_path)[0][0]
-    assert up[1:5] == (1, 2, 2, 2) and "leave out 3 of the passages" in up.caution
+    assert up[1:5] == (1, 2, 2, 2) and "3 of the passages" in up.caution
 
     later = draw(tmp_path)
     with snapshot(tmp_path) as db:
         assert in_turn(drawings(db)) == later.draws
     count(tmp_path, later.draws, [30, 200, 700])
     up = told(tmp_path)[0][0]
-    assert up[1:5] == (3, 5, 5, 5) and "leave out 1 of the passages" in up.caution
+    assert up[1:5] == (3, 5, 5, 5) and "1 of the passages" in up.caution
+
+
+def test_later_footage_in_which_the_counter_saw_nothing_is_named_in_the_headline(tmp_path):
+    add_ladder(tmp_path, [Swim(30)], name="a.mp4")
+    count(tmp_path, draw(tmp_path).draws, [30])
+    assert "leave out" not in write_report(tmp_path).read_text("utf-8")
+
+    add_ladder(tmp_path, name="b.mp4", duration_s=1800)
+
+    assert told(tmp_path)[0][0].share_of_footage == 0.25
+    assert "had 1 and 0. These totals leave out 75.0% of the" in write_report(tmp_path).read_text("utf-8")
+
+
+def test_a_sample_follows_a_recount_that_puts_upstream_right(tmp_path):
+    def recount(upstream):
+        with closing(sqlite3.connect(tmp_path / "results.db")) as db, db:
+            db.execute("UPDATE runs SET settings = json_set(settings, '$.upstream', ?)", [upstream])
+            db.execute("UPDATE passages SET direction = 'downstream'")
+
+    add_ladder(tmp_path, [Swim(30)], duration_s=120)
+    before, after = draw(tmp_path).draws
+    save_count(tmp_path, before.id, Count(5, 1), "reviewer")
+    recount("left")
+    save_count(tmp_path, after.id, Count(0, 20), "reviewer")
+    assert [each[1:3] for each in told(tmp_path)[0]] == [(0, 1), (1, 25)]
+
+    recount("up")
+    assert told(tmp_path) == ([], "")
+    assert len(draw(tmp_path).draws) == 2

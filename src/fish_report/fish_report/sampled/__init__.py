@@ -11,10 +11,13 @@ from fish_core.results import Direction
 from fish_report.ledger import SIGNS, Ledger
 from fish_report.sampled.drawing import asked, done
 from fish_report.sampled.estimator import Counted, corrected
+from fish_report.sampled.facing import faced_drawings
 from fish_report.sampled.stretches import seconds_in, tally
-from fish_runtime.store.draw_store import Draw, Drawing, drawings
+from fish_runtime.store.draw_store import Draw, Drawing
+from fish_runtime.store.site_clocks import read_effort
 
 MOST_EXCUSED = 0.2  # of a drawing's stretches. With more, the rest cannot be taken to stand for them
+LEAST_TOLD = 0.001  # of the usable footage: a recount can move its edges by less
 
 
 class SampledTotal(NamedTuple):
@@ -26,20 +29,23 @@ class SampledTotal(NamedTuple):
     low: float
     high: float
     stretches: int
-    share_of_footage: float  # that a person has counted
+    share_of_footage: float  # that a person has counted, of all that is usable
     caution: str = ""  # the same for both directions
 
 
 def sampled_totals(db: sqlite3.Connection, ledger: Ledger) -> list[SampledTotal]:
     """Empty if no sampled review has gone far enough."""
-    if not (ready := [each for each in drawings(db) if _is_ready(each)]):
+    if not (ready := [each for each in faced_drawings(db) if _is_ready(each)]):
         return []
     footage, passages = np.concatenate([each.footage for each in ready]), ledger.passages
     counted = [each for drawing in ready for each in _counted(drawing)]
-    share = sum(each.end_ns - each.start_ns for each in counted) / NS_PER_S / seconds_in(footage).sum()
+    effort, covered_s = read_effort(db), float(seconds_in(footage).sum())
+    usable_s = max(np.diff(effort[effort[:, 3] != 0, 1:3]).sum() / NS_PER_S, covered_s)
+    share = sum(each.end_ns - each.start_ns for each in counted) / NS_PER_S / usable_s
     is_passage = passages["direction"] != 0
     left_out = int(is_passage.sum() - tally(footage, passages, is_passage).sum())
-    caution = _caution(left_out, excused=sum(len(done(each)) for each in ready) - len(counted))
+    excused = sum(len(done(each)) for each in ready) - len(counted)
+    caution = _caution(left_out, 1 - covered_s / usable_s, excused)
     return [
         SampledTotal(
             direction,
@@ -55,7 +61,7 @@ def sampled_totals(db: sqlite3.Connection, ledger: Ledger) -> list[SampledTotal]
 
 def sampled_progress(db: sqlite3.Connection, ledger: Ledger) -> str:
     """A sentence on any drawing that gives no total yet, so that one that was given up is not hidden."""
-    return progress_of(drawings(db))
+    return progress_of(faced_drawings(db))
 
 
 def progress_of(made: Sequence[Drawing]) -> str:
@@ -99,10 +105,13 @@ def _for_direction(drawing: Drawing, direction: Direction) -> Counted:
     )
 
 
-def _caution(left_out: int, excused: int) -> str:
+def _caution(left_out: int, uncovered_share: float, excused: int) -> str:
+    """Footage in which the counter saw nothing is told of too: it may be where the fish were missed."""
+    is_much = uncovered_share >= LEAST_TOLD
+    footage = f"{uncovered_share:.1%} of the usable footage and " * bool(is_much)
     uncovered = (
-        f"These totals leave out {left_out:,} of the passages, whose footage the sample does not cover: "
-        "it was added later, was watched live or was unusable."
+        f"These totals leave out {footage}{left_out:,} of the passages. "
+        "The sample does not cover footage that was added later, watched live, unusable or under a second."
     )
     unseen = f"{excused} of the stretches could not be counted; the others stand for them."
-    return " ".join([uncovered] * bool(left_out) + [unseen] * bool(excused))
+    return " ".join([uncovered] * bool(left_out or is_much) + [unseen] * bool(excused))

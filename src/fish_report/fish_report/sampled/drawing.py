@@ -7,8 +7,9 @@ import numpy as np
 
 from fish_report.ledger import SIGNS, ladder_ledger
 from fish_report.sampled.design import design_for, draw
+from fish_report.sampled.facing import FACING, as_stored, faced_drawings, upstream_arrow
 from fish_report.sampled.stretches import seconds_in, stretches_of, undrawn_footage
-from fish_runtime.store.draw_store import Count, Draw, Drawing, add_count, add_drawing, deciding, drawings
+from fish_runtime.store.draw_store import Count, Draw, Drawing, add_count, add_drawing, deciding
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.review_rows import ReviewError
 
@@ -18,8 +19,8 @@ MOST_FISH = 100_000  # in one stretch
 def draw_from_new_footage(folder: Path, who: str, random: np.random.Generator | None = None) -> None:
     """Footage is drawn from once, so a sample that someone dislikes cannot be drawn again."""
     with snapshot(folder) as db:
-        ledger, earlier = ladder_ledger(db, folder), drawings(db)
-        footage = undrawn_footage(db, ledger, earlier)
+        ledger, earlier = ladder_ledger(db, folder), faced_drawings(db)
+        footage, arrow = undrawn_footage(db, ledger, earlier), upstream_arrow(db)
     if not len(footage):
         raise ReviewError("There is no recorded footage that has not been drawn from. Count more first.")
     stretches = stretches_of(footage, ledger)
@@ -30,8 +31,8 @@ def draw_from_new_footage(folder: Path, who: str, random: np.random.Generator | 
     kept = {name: getattr(design, name).tolist() for name in ("school", "missed_chance", "seen_chance")}
     draws = zip(stretches[order].tolist(), design.chances[order].tolist(), keys[:-1].tolist(), strict=True)
     with deciding(folder) as db:
-        if len(drawings(db)) == len(earlier):  # or another reviewer has just drawn from the same footage
-            add_drawing(db, who, design.asked, float(keys[-1]), kept, footage, draws)
+        if len(faced_drawings(db)) == len(earlier):  # or another reviewer has just drawn from it
+            add_drawing(db, who, design.asked, float(keys[-1]), {**kept, FACING: arrow}, footage, draws)
 
 
 def done(drawing: Drawing) -> list[Draw]:
@@ -63,8 +64,9 @@ def save_count(folder: Path, draw_id: int, count: Count, who: str) -> None:
     elif not count.excuse.strip():
         raise ReviewError("Say why the stretch cannot be counted.")
     with deciding(folder) as db:
-        made = drawings(db)
+        made = faced_drawings(db)
         allowed = [*in_turn(made)[:1], *(each for drawing in made for each in done(drawing))]
         if draw_id not in {each.id for each in allowed}:
             raise ReviewError("Stretches are counted in the order in which they were drawn. Reload the page.")
-        add_count(db, draw_id, count, who)
+        drawing = next(each for each in made if any(draw.id == draw_id for draw in each.draws))
+        add_count(db, draw_id, as_stored(count, drawing, upstream_arrow(db)), who)

@@ -97,6 +97,7 @@ function bindCounting() {
     showCounts();
   };
   const tap = (direction) => () => (taps.push(direction), change(direction, 1));
+  const takeBack = () => (taps.length ? change(taps.pop(), -1) : say("No key press to take back here. T types the counts, and B goes to the stretch before.", true));
   async function type() {
     const typed = await ask(["Upstream", counts.upstream], ["Downstream", counts.downstream]);
     if (!typed) return;
@@ -117,7 +118,7 @@ function bindCounting() {
   bind(
     ["u", "One upstream", tap("upstream")],
     ["d", "One downstream", tap("downstream")],
-    ["z", "Take one back", () => change(taps.pop(), -1)],
+    ["z", "Take one back", takeBack],
     ["t", "Type the counts", type],
     ["Enter", "Save", () => submit()],
     ["x", "Cannot be counted", excuse],
