@@ -358,3 +358,21 @@ def test_a_pens_reviews_reject_fits_and_measure_by_hand_and_outlive_a_new_run(tm
     add_pen(tmp_path, best_views_moved, depth_m=6, sampling="June", duration_s=900)
     assert lengths(again := read(tmp_path, pen_ledger)) == lengths(ledger)
     assert not again.unmatched
+
+
+def test_edits_turn_with_a_recount_that_puts_upstream_right(tmp_path):
+    add_ladder(tmp_path, [Swim(10), Swim(20), Swim(30), Swim(40), Swim(50)])
+    ledger = read(tmp_path)
+    review(ledger, 10, "accept")
+    review(ledger, 20, "reverse", direction="downstream")
+    review(ledger, 30, "reject")
+    review(ledger, 40, "accept", direction="upstream")
+    add(ledger, 100)
+    with closing(sqlite3.connect(tmp_path / "results.db")) as db, db:
+        db.execute("UPDATE runs SET settings = json_set(settings, '$.upstream', 'left')")
+        db.execute("UPDATE passages SET direction = 'downstream'")
+
+    ledger = read(tmp_path)
+    assert counted(ledger) == [(10, -1), (20, -1), (40, -1), (50, -1), (100, -1)]
+    review(ledger, 10, "reverse")
+    assert counted(read(tmp_path))[0] == (10, 1)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from fish_runtime.store.review_rows import StoredEdit
 
 SIGNS: Mapping[Direction, int] = {"upstream": 1, "downstream": -1}
 DIRECTIONS: Mapping[int, Direction] = {sign: name for name, sign in SIGNS.items()}
+_OPPOSITES = ({"left", "right"}, {"up", "down"})
 
 
 class Ledger(Book):
@@ -27,15 +29,16 @@ class Ledger(Book):
 
     def _can_be(self, case: Case, row: np.void | None) -> bool:
         """A track that crosses the other way is another passage, even if it is the same fish."""
-        meant = {SIGNS[each.edit.direction] for each in case.edits if each.edit.direction}
-        ways = {case.place.crossed, *meant} - {0}
+        meant = {SIGNS[way] for each in case.edits if (way := self._faced(each).edit.direction)}
+        subject = self._faced(case.anchor).scene.subject
+        ways = {subject.crossed if subject else 0, *meant} - {0}
         if any(each.edit.action == "reverse" for each in case.edits):
             ways = set()
         return row is not None and (not ways or row["crossed"] in ways)
 
     def _review(self, db: sqlite3.Connection, row: np.void, said: Sequence[StoredEdit], is_new: bool) -> bool:
         machine_species, verdict = row["species"], None
-        for stored in said:
+        for stored in map(self._faced, said):
             edit, subject = stored.edit, stored.scene.subject
             if is_new and subject:
                 row["crossed"] = subject.crossed
@@ -53,6 +56,18 @@ class Ledger(Book):
         row["direction"] = verdict
         row["state"] = REJECTED if not verdict else ADDED if is_new else ACCEPTED if is_same else CHANGED
         return bool(verdict) or any(each.edit.action == "add" for each in said)
+
+    def _faced(self, stored: StoredEdit) -> StoredEdit:
+        """As it would be made now, if a recount has since turned upstream round."""
+        edit, scene = stored.edit, stored.scene
+        if {scene.upstream, self.settings.get("upstream")} not in _OPPOSITES:
+            return stored
+        if edit.action == "reverse":  # it was putting the same mistake right
+            edit = replace(edit, action="accept", direction=None)
+        elif edit.direction:
+            edit = replace(edit, direction=DIRECTIONS[-SIGNS[edit.direction]])
+        subject = scene.subject and scene.subject._replace(crossed=-scene.subject.crossed)
+        return stored._replace(edit=edit, scene=scene._replace(subject=subject))
 
 
 def ladder_ledger(db: sqlite3.Connection, folder: Path) -> Ledger:

@@ -69,6 +69,7 @@ class Scene(NamedTuple):
     others: Sequence[Sequence[float]] = ()  # x and y of the other fish in view, at that moment
     has_twin: bool = False  # another recording began with the same frames
     own: Sequence[float] | None = None  # x and y of the subject's track then, which is near the subject's
+    upstream: str = ""  # the side of the picture that was taken for upstream
 
 
 class StoredEdit(NamedTuple):

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fish_runtime.store.ledger_rows import EDITION
+from fish_runtime.store.ledger_rows import EDITION, latest_run
 from fish_runtime.store.review_rows import NO_SOURCE, Edit, ReviewError, Scene, StoredEdit, Subject
 from fish_runtime.store.schema import changing
 from fish_runtime.store.spots import spots_at
@@ -113,7 +113,8 @@ def _scene_of(db: sqlite3.Connection, edit: Edit) -> Scene:
         spots = spots_at(db, source_id, int(edit.time_ns))
         places = {each.track_id: (each.x, each.y) for each in spots if each.is_result}
     own = places.pop(edit.track_id, None) if subject and edit.track_id is not None else None
-    return Scene(edition, subject, list(places.values()), bool(has_twin), own)
+    upstream = latest_run(db).settings.get("upstream", "")
+    return Scene(edition, subject, list(places.values()), bool(has_twin), own, upstream)
 
 
 def _subject_of(db: sqlite3.Connection, edit: Edit) -> Subject | None:
