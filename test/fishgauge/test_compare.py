@@ -58,6 +58,7 @@ def test_a_sample_is_read_in_its_own_unit_and_has_its_own_interval(month, tmp_pa
         ("mass_g\n3000\n", "fewer than two"),
         ("mass_g\n3000\n3.1\n3200\n", "line 3"),
         ("fish,mass_g\n1,3000\n2,3100\nTotal,6100\n", "not a fish"),
+        ("Pen,mass_g\n4,3000\n4,3100\n5,2000\n", "pen 4 and 5"),
     ],
 )
 def test_a_doubtful_sample_is_refused(month, tmp_path, text, said):

@@ -199,6 +199,7 @@ def test_a_workbook_is_read(weir):
         ("stock", "date,stock\n13/04/2025,5\n04/14/2025,5", "line 3: .* when read day first"),
         ("stock", "date;stock\n2025-04-03;120.000", "decimals or thousands"),
         ("stock", "date,stock\n2025-04-03,5\n2025-04-03,6", "second count"),
+        ("stock", "date,fish,count\n2025-04-03,5,6", "both fish and count"),
         ("stock", "date,stock\n2025-04-03,-5", "whole number"),
         ("stock", "date,salmon\n2025-04-03,5", "no column named stock"),
         ("temperatures", "date,temperature\n2025-04-03,54", "Celsius"),

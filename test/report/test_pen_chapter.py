@@ -181,3 +181,16 @@ def test_the_farm_keeps_pens_apart_and_names_those_left_out_of_its_total(month, 
     assert "leaves out Pen 3" in farm.cautions
     with pytest.raises(SettingsError, match="one pen's count"):
         farm_chapter(folders, stock=100)
+
+
+@pytest.mark.parametrize("is_copy", [True, False], ids=["a renamed copy", "an earlier day"])
+def test_the_farm_sums_one_pen_once_however_many_folders_it_has(tmp_path, is_copy):
+    add_day(tmp_path / "a", 5, 1, site="Pen 2")
+    add_day(tmp_path / "b", 5 if is_copy else 3, 1 if is_copy else 5, site="Copy" if is_copy else "pen 2")
+    for name in "ab":
+        describe(tmp_path / name, [(0, 100)])
+
+    farm = Read(farm_chapter([tmp_path / "b", tmp_path / "a"]))
+
+    assert farm.figures["Biomass of 1 of the 2 pens"].value == "100 kg"
+    assert "taken for the same pen" in farm.cautions

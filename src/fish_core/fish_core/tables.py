@@ -24,6 +24,8 @@ _NUMBER = re.compile(r"[+-]?(?:\d+|(?=[.,]\d))(?:([.,])\d*)?(?:[eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 
+PLACES = ("site", "pen", "cage")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,6 +57,15 @@ class Table:
         except ValueError:
             pass
         return np.array([self._number(name, row, cell.strip(), blank_ok) for row, cell in enumerate(cells)])
+
+    def check_one_place(self) -> None:
+        """Ask for the columns `PLACES` first. A whole farm's table would give this pen another's fish."""
+        for name in filter(self.has, PLACES):
+            first, *others = dict.fromkeys(filter(None, map(str.casefold, self.texts(name)))) or [""]
+            if others:
+                raise TableError(
+                    f"{self.path}: has rows of {name} {first} and {others[0]}. Keep this {name}'s alone."
+                )
 
     def error(self, row: int, cause: str) -> TableError:
         """For a fault in a row, counted from 0."""

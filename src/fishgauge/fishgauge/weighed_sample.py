@@ -6,6 +6,7 @@ import numpy as np
 
 from fish_core.arrays import Array
 from fish_core.errors import TableError
+from fish_core.tables import PLACES
 from fish_pdm.mass.sample import WEIGHTS
 from fish_pdm.units import read_any
 
@@ -15,9 +16,10 @@ _SUMS = {"total", "sum", "mean", "average", "avg"}
 
 def read_weights_kg(path: Path) -> tuple[Array, list[str]]:
     """Of two fish or more, and notes on what was left out."""
-    table = read_any(path, [[column] for column in WEIGHTS], list(WEIGHTS))
+    table = read_any(path, [[column] for column in WEIGHTS], [*WEIGHTS, *PLACES])
     if table is None:
         raise TableError(f"{path}: needs a column of weights, with its unit in its name: mass_g, _kg or _lb.")
+    table.check_one_place()
     column, *others = filter(table.has, WEIGHTS)
     if others:
         raise TableError(f"{path}: has both {column} and {others[0]}. Keep one.")

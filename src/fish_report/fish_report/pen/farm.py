@@ -13,6 +13,7 @@ from fish_report.pen import words
 from fish_report.pen.by_day import amount_columns
 from fish_report.pen.headline import later_stock
 from fish_report.pen.standing import Amount, Standing
+from fish_runtime.store.ledger_rows import source_rows
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.schema import FILE_NAME, explained
 
@@ -26,6 +27,7 @@ class _Pen(NamedTuple):
     corrected_kg: Amount
     rows: list[list[Any]]  # from the date on
     cautions: list[str]
+    known_by: set[str]  # its name, and the content of its recordings
 
 
 def farm_chapter(folders: Sequence[Path], **given: Any) -> Chapter:
@@ -58,12 +60,18 @@ def farm_chapter(folders: Sequence[Path], **given: Any) -> Chapter:
         pen for pen in pens if pen.day and (newest - pen.day).days <= SUM_WITHIN_DAYS and pen.biomass_kg.high
     ]
     cautions = [f"{pen.name}: {caution}" for pen in pens for caution in pen.cautions]
+    distinct = _each_once(summed)
+    if repeated := [pen.name for pen in summed if not any(pen is each for each in distinct)]:
+        cautions.append(
+            f"The total leaves out {', '.join(repeated)}: another folder has the same name or footage, so "
+            "it is taken for the same pen. Give each pen its own --site and recordings."
+        )
     if summed and (left_out := [pen.name for pen in pens if pen not in summed]):
         cautions.append(
             f"The total leaves out {', '.join(left_out)}, for want of a stock count or of weights from the "
             f"{SUM_WITHIN_DAYS} days up to {words.day_name(newest)}."
         )
-    sections = [Section("", [list(_totals(summed, len(pens))), table])]
+    sections = [Section("", [list(_totals(distinct, len(pens))), table])]
     return Chapter("The farm", f"{len(pens)} pens, side by side", cautions, sections)
 
 
@@ -75,7 +83,18 @@ def _read(folder: Path, given: Mapping[str, Any]) -> _Pen:
         rows = [_row(standing, plain, corrected=False)]
         rows += [_row(standing, corrected, corrected=True)] if standing.correction else []
         plain_kg, corrected_kg = (standing.biomass_kg(lead, each) for each in (plain, corrected))
-        return _Pen(standing.site.name, lead.date, plain_kg, corrected_kg, rows, list(later_stock(standing)))
+        name, cautions = standing.site.name, list(later_stock(standing))
+        recordings = {each.fingerprint for each in source_rows(db).values() if not each.is_live}
+        return _Pen(name, lead.date, plain_kg, corrected_kg, rows, cautions, {name.casefold(), *recordings})
+
+
+def _each_once(pens: Sequence[_Pen]) -> list[_Pen]:
+    """Of folders that are one pen's, the newest."""
+    kept: list[_Pen] = []
+    for pen in sorted(pens, key=lambda pen: pen.day or date.min, reverse=True):
+        if not any(pen.known_by & each.known_by for each in kept):
+            kept.append(pen)
+    return kept
 
 
 def _row(standing: Standing, mean_g: Amount, corrected: bool) -> list[Any]:

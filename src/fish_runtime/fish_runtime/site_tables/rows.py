@@ -12,7 +12,7 @@ from typing import Any
 
 from fish_core.errors import TableError
 from fish_core.moments import to_ns, unclear_moment
-from fish_core.tables import Table
+from fish_core.tables import PLACES, Table
 from fish_runtime.site_tables.dates import DateOrder, When, read_whens
 from fish_runtime.site_tables.workbooks import open_table
 
@@ -22,7 +22,6 @@ WATER_C = (-3, 40)
 MOST_FISH = 10**9
 _DAY = timedelta(1)
 _PARTS = ("date", "start_date", "start_time", "end_date", "end_time")  # of a period, beside its start and end
-_PLACES = ("site", "pen", "cage")
 
 
 def outages(path: Path, zone: tzinfo, order: DateOrder | None) -> Rows:
@@ -81,20 +80,19 @@ READERS: dict[str, Callable[[Path, tzinfo, DateOrder | None], Rows]] = {
 
 
 def _one_sites(path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
-    """A whole farm's table would give this pen another's stock."""
-    table = open_table(path, required, [*optional, *_PLACES])
-    for name in filter(table.has, _PLACES):
-        first, *others = dict.fromkeys(filter(None, map(str.casefold, table.texts(name)))) or [""]
-        if others:
-            raise TableError(f"{path}: has rows of {name} {first} and {others[0]}. Keep this {name}'s alone.")
+    table = open_table(path, required, [*optional, *PLACES])
+    table.check_one_place()
     return table
 
 
 def _dated(path: Path, names: Sequence[str], order: DateOrder | None) -> tuple[Table, str, list[date]]:
-    """Also the first of `names` that it has."""
+    """Also the one of `names` that it has."""
     table = _one_sites(path, ["date"], names)
-    if not (column := next(filter(table.has, names), None)):
+    column, *others = list(filter(table.has, names)) or [""]
+    if not column:
         raise TableError(f"{path}: has no column named {names[0]}. Its header must name date, {names[0]}.")
+    if others and column != names[0]:
+        raise TableError(f"{path}: has both {column} and {others[0]}. Name the right one {names[0]}.")
     whens = read_whens(table, ["date"], order)["date"]
     return table, column, [_day_of(table, row, "date", when).date() for row, when in enumerate(whens)]
 
