@@ -1,6 +1,7 @@
 """A file that changes after it was counted: its results give way only to footage that holds them all."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from archived import PICTURES, count, exact, noisy, remuxed, watch  # noqa: F401
-from footage import write_clip
+from footage import swim, write_clip
 
 BLACK = np.zeros_like(PICTURES[:40])
 
@@ -88,3 +89,67 @@ def test_results_stored_with_no_lead_give_way_only_on_an_opening_that_shows_some
     remuxed(whole, path)
 
     assert count(path, tmp_path / "out").upstream == upstream
+
+
+def test_a_file_that_grows_from_a_few_frames_counts_once(tmp_path):
+    whole = write_clip(tmp_path / "whole.mkv", noisy(swim(60, (1, [(0, 8), (12, 120)]))))
+    path = tmp_path / "recorder/a.mkv"
+
+    watched = watch(path.parent, tmp_path / "out", *(partial(remuxed, whole, path, n) for n in (20, None)))
+
+    assert (watched.upstream, watched.recordings, watched.problems) == (1, 1, [])
+
+
+def test_a_file_that_is_named_only_when_it_is_done_counts_once(tmp_path):
+    whole, path = write_clip(tmp_path / "whole.mkv", noisy(PICTURES)), tmp_path / "recorder/open.mkv"
+
+    def finish():
+        remuxed(whole, path)
+        path.rename(path.with_name("20250601_120000.mkv"))
+
+    watched = watch(path.parent, tmp_path / "out", partial(remuxed, whole, path, 70), finish)
+
+    assert [each.clock_time[:10] for each in watched.passages] == 3 * ["2025-06-01"]
+    assert "twice" not in " ".join(watched.notes)
+
+
+def test_a_damaged_copy_does_not_replace_the_results_of_a_whole_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("fish_core.leads.MOST_BYTES", 1000)  # as in a large file, the damage is past the lead
+    path = write_clip(tmp_path / "a.mp4", noisy(PICTURES))
+    count(path, tmp_path / "out")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 4] + bytes(9000) + whole[len(whole) // 4 + 9000 :])
+
+    result = count(path, tmp_path / "out")
+
+    assert (result.watched_s, "only a part" in result.problems[0]) == (20, True)
+
+
+@pytest.mark.parametrize("recount", [False, True])
+@pytest.mark.parametrize("copy", ["0.mkv", "z.mkv"])
+def test_a_copy_of_what_a_file_was_before_it_grew_adds_nothing(tmp_path, copy, recount):
+    whole, path = write_clip(tmp_path / "whole.mkv", noisy(PICTURES)), tmp_path / "recorder/a.mkv"
+    remuxed(whole, path, 70)
+    count(path, tmp_path / "out")
+    shutil.copy(path, path.with_name(copy))
+    remuxed(whole, path)
+
+    for _ in range(2):
+        result = count(path.parent, tmp_path / "out", recount=recount)
+
+        assert (result.upstream, result.downstream, result.problems) == (2, 1, [])
+
+
+@pytest.mark.parametrize("frames", [62, 200])
+def test_a_later_file_with_the_same_title_is_neither_a_part_nor_a_renaming(tmp_path, frames):
+    title, save = noisy(BLACK + 80), partial(write_clip, options={"tune": "zerolatency"})
+    count(
+        first := save(tmp_path / "a.mkv", np.concatenate([title, noisy(PICTURES[:80], 1)])), tmp_path / "out"
+    )
+    first.unlink()
+
+    result = count(
+        save(tmp_path / "b.mkv", np.concatenate([title, noisy(PICTURES[:frames], 2)])), tmp_path / "out"
+    )
+
+    assert {each.source for each in result.passages} == {"a.mkv", "b.mkv"}

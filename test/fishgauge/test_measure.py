@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from archived import remuxed
 from fish_calibration.rig_file import write_rig
 from fish_camera.stereo import reopen_stereo
 from fish_core.errors import FishgaugeError, SourceError
@@ -334,6 +335,26 @@ def test_either_camera_may_be_copied_again_in_full_but_not_cut_short(folder, nam
 
     with pytest.raises(FishgaugeError, match="only a part of the recording"):
         run()
+
+
+def test_a_pair_that_grew_and_was_renamed_is_measured_once(folder):
+    for side in ("left", "right"):
+        remuxed(folder / f"{side}.mkv", folder / f"open_{side}.mkv", 28)
+    assert run("open_left.mkv", "open_right.mkv").pen.n == 2
+    (folder / "open_left.mkv").unlink()
+
+    assert run().pen.n == 2
+
+
+def test_a_part_copy_of_a_pair_is_left_out_or_if_it_came_first_is_named(folder):
+    for seed, side in enumerate(("left", "right")):
+        pictures = np.random.default_rng(seed).integers(90, 120, (60, 100, 160), np.uint8)
+        remuxed(write_clip(folder / f"{side}.mkv", pictures), folder / f"part_{side}.mkv", 30)
+    run()
+
+    assert run("part_left.mkv", "part_right.mkv").pen.n == 2
+    run("part_left.mkv", "part_right.mkv", out="part first")
+    assert "may count twice" in " ".join(run(out="part first").pen.cautions)
 
 
 def test_footage_too_slow_to_follow_fish_in_gets_a_caution(folder):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from fish_core.errors import SourceError
 from fish_core.sources import Source, Survey
 from fish_core.wording import and_more
-from fish_runtime.growth import Change, change_of, cut_short
+from fish_runtime.growth import Change, change_of, cut_short, part_copy, part_of, renamed_from
 from fish_runtime.reused_names import last_at, next_use, path_on_disk
 from fish_runtime.store.reader import Reader, StoredSource
 from fish_runtime.store.writer import storable
@@ -138,12 +138,38 @@ def take_in(
             intake.recordings.append(recording)
         if path_on_disk(first := first_with[recording.fingerprint]) != recording.stored_path:
             copies.append((recording.source.path, first))
+    _find_renamed(intake.recordings, store)
+    _leave_out_parts(intake, store)
     # An archive that has been moved is all copies.
     for path, first in copies[:MOST_COPIES_NAMED]:
         intake.notes.append(f"{path}: the same as {first}, so it is not counted twice.")
     if rest := copies[MOST_COPIES_NAMED:]:
         intake.notes.append(f"{and_more(rest[0][0], len(rest))}: also seen before, and not counted twice.")
     return intake
+
+
+def _find_renamed(recordings: Sequence[Recording], store: Reader) -> None:
+    """A stored recording that is given too has not gone, and only one can take its place."""
+    taken = {old.id for each in recordings if (old := each.stored or each.replaces)}
+    for each in recordings:
+        if not (each.stored or each.replaces):
+            earlier = renamed_from(store, each.stored_path, each.survey, [each.source])
+            if earlier and earlier.id not in taken:
+                each.replaces = earlier
+                taken.add(earlier.id)
+
+
+def _leave_out_parts(intake: Intake, store: Reader) -> None:
+    """Part copies of stored recordings, and copies of what a file was before it grew."""
+    grown = {each.replaces.id: each.first_path for each in intake.recordings if each.replaces}
+    parts = {
+        each: grown[each.stored.id] for each in intake.recordings if each.stored and each.stored.id in grown
+    }
+    for each in intake.recordings:
+        if not (each.stored or each.replaces) and (whole := part_of(store, each.survey, [each.source])):
+            parts[each] = whole.path
+    intake.recordings = [each for each in intake.recordings if each not in parts]
+    intake.notes += (part_copy(each.source.path, whole) for each, whole in parts.items())
 
 
 def _compare(recording: Recording, store: Reader, recount: bool, is_watched: bool) -> None:

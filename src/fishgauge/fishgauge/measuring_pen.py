@@ -19,12 +19,14 @@ from fish_pdm.mass.models import load_mass
 from fish_pdm.shape.files import load_shape
 from fish_report.pen_summary import SUMMARY_NAME, PenSummary, pen_summary, write_summary
 from fish_runtime.clocks import clocks_for
+from fish_runtime.growth import part_copy
 from fish_runtime.intake import stored_path
 from fish_runtime.outputs import check_ours
 from fish_runtime.pen.job import pen_run, sampling_name
 from fish_runtime.pen.recording import PenRecording, start_again
 from fish_runtime.pen.repeats import refuse_repeats
 from fish_runtime.pen.tables import FISH_NAME, REFUSALS_NAME, write_pen_tables
+from fish_runtime.pen.twins import caution_twins, part_copies
 from fish_runtime.reused_names import path_on_disk
 from fish_runtime.store.pen_rows import Models
 from fish_runtime.store.pen_writer import PenWriter, write_pen
@@ -182,7 +184,17 @@ class Pen:
                     self._messages.add(
                         notes=[f"{take.left}: the same as {recording.path}, so it is not counted twice."]
                     )
-        return list(footages.values())
+        return self._without_parts(list(footages.values()))
+
+    def _without_parts(self, footages: Sequence[Footage]) -> list[Footage]:
+        parts = part_copies([each.recording for each in footages])
+        self._messages.add(
+            notes=[part_copy(f.take.left, parts[f.recording]) for f in footages if f.recording in parts]
+        )
+        kept = [each for each in footages if each.recording not in parts]
+        if self._opened:
+            caution_twins(self._opened.writer, [each.recording for each in kept])
+        return kept
 
     def _open(self, source: StereoSource, sizes: tuple[tuple[int, int], tuple[int, int]]) -> _Opened:
         options, shape, mass = self._options, self._shape, self._mass

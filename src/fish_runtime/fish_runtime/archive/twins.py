@@ -48,12 +48,12 @@ class Twins:
 
     def _meet(self, recording: Recording) -> None:
         for key in _keys(recording):
-            if self._first.setdefault(key, recording).first_path == recording.first_path:
-                self._first[key] = recording  # it may have grown
+            if _is_later_state(recording, self._first.setdefault(key, recording)):
+                self._first[key] = recording
 
     def _others_like(self, recording: Recording) -> list[Recording]:
         found = (self._first.get(key) for key in _keys(recording))
-        return [each for each in found if each and each.first_path != recording.first_path]
+        return [each for each in found if each and not _is_later_state(recording, each)]
 
     def _is_conversion(self, recording: Recording, twin: Recording) -> bool:
         suffixes = {PurePath(each.first_path).suffix.casefold() for each in (recording, twin)}
@@ -67,6 +67,12 @@ class Twins:
         with suppress(SourceError):  # two cameras may name their files alike
             return not self._is_at_hand(twin) or start_alike(recording.source, twin.source)
         return True
+
+
+def _is_later_state(recording: Recording, of: Recording) -> bool:
+    """It may have grown, and been renamed."""
+    replaced = recording.replaces and recording.replaces.fingerprint
+    return recording.first_path == of.first_path or replaced == of.fingerprint
 
 
 def _keys(recording: Recording) -> list[PurePath | str]:

@@ -10,7 +10,7 @@ from fish_core.errors import StoreError
 from fish_core.sized import SizedFish
 from fish_core.sources import Survey, Timed
 from fish_runtime.clocks.keeping import anchor_new_sources
-from fish_runtime.growth import Change, change_of, cut_short
+from fish_runtime.growth import Change, change_of, cut_short, part_of, renamed_from
 from fish_runtime.intake import stored_path
 from fish_runtime.pen.job import Chances, store_fish
 from fish_runtime.pen.segments import (
@@ -65,6 +65,9 @@ class PenRecording:
                     f"{path}: is not the footage that was measured here under this name. "
                     "Rename it if it is new; otherwise choose another --out folder."
                 )
+        elif self.stored is None:
+            self.replaces = renamed_from(writer, self.path, survey, cameras)
+        self.part_of = None if self.stored or self.replaces else part_of(writer, survey, cameras)
         if known := self.stored or self.replaces:
             before = writer.setup(known.id)
             if recount or not writer.has_results(known.id):

@@ -74,6 +74,17 @@ class Reader:
         row = self._db.execute(f"{SOURCES} WHERE path = ?", [path]).fetchone()
         return StoredSource(*row) if row else None
 
+    def sources_that_begin_as(self, survey: Survey) -> list[StoredSource]:
+        """As far as both leads go. A blank start is like no other, and nor is one stored with no lead."""
+        lead = "json_extract(survey, '$.lead')"
+        query = f"""
+            {SOURCES} JOIN pieces ON source_id = id
+            WHERE opening = :opening AND (instr({lead}, :lead) = 1 OR instr(:lead, {lead}) = 1)"""
+        rows = (
+            self._db.execute(query, {"opening": survey.opening, "lead": survey.lead}) if survey.coded else ()
+        )
+        return [StoredSource(*row) for row in rows]
+
     def survey_of(self, source_id: int) -> Survey | None:
         """None if it was stored before surveys were."""
         row = self._db.execute("SELECT survey FROM pieces WHERE source_id = ?", [source_id]).fetchone()
