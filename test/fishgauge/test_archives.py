@@ -1,7 +1,6 @@
 """Watching, recounting, kills and a failing disk, through `count` with a pipeline that is exact."""
 
 import errno
-import json
 import os
 import random
 import shutil
@@ -295,7 +294,7 @@ def test_a_file_that_a_stopped_run_never_reached_is_named_until_it_is_counted(
     assert not (out / ".uncounted").exists()
 
 
-@pytest.mark.parametrize("remedy", ["copied again", "deleted", "forgotten"])
+@pytest.mark.parametrize("remedy", ["copied again", "forgotten"])
 def test_the_report_names_an_unreadable_file_until_it_is_dealt_with(triggered, tmp_path, remedy):
     whole = triggered[1].read_bytes()
     triggered[1].write_bytes(whole[:100])
@@ -305,9 +304,12 @@ def test_the_report_names_an_unreadable_file_until_it_is_dealt_with(triggered, t
     assert (len(result.problems), "not counted" in " ".join(result.notes)) == (2, False)  # each is told once
     assert is_called_short(out)
     if remedy == "forgotten":
+        triggered[1].unlink()
+        count(triggered[1].parent, out)
+        assert is_called_short(out)  # a recorder may have deleted it
         fishgauge.describe_site(out, forget="uncounted")
     else:
-        triggered[1].unlink() if remedy == "deleted" else triggered[1].write_bytes(whole)
+        triggered[1].write_bytes(whole)
         count(triggered[1].parent, out)
     assert not is_called_short(out)
 
@@ -317,7 +319,7 @@ def minutes_watched(out):
         return Season(db, out).watched_ns // (60 * NS_PER_S)
 
 
-@pytest.mark.parametrize("fault", ["unreadable", "cut off", "not reached", "listed by an older version"])
+@pytest.mark.parametrize("fault", ["unreadable", "cut off", "not reached"])
 def test_the_gap_in_which_a_triggered_clip_was_lost_is_not_watched(triggered, tmp_path, fault, monkeypatch):
     lost = write_clip(triggered[0].with_name("20250601_113000.mkv"), noisy(PICTURES[:60], 3))
     whole = lost.read_bytes()
@@ -326,8 +328,6 @@ def test_the_gap_in_which_a_triggered_clip_was_lost_is_not_watched(triggered, tm
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr("fish_runtime.archive.archive.commit_segment", Mock(side_effect=KeyboardInterrupt))
             count(lost, out)
-    elif fault == "listed by an older version":
-        (out / ".uncounted").write_text(json.dumps({str(lost): "its fingerprint"}))
     else:
         lost.write_bytes(whole[: 100 if fault == "unreadable" else len(whole) // 2])
         count(lost, out)

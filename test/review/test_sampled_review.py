@@ -8,8 +8,9 @@ from fish_core.errors import FishgaugeError
 from fish_report.ledger import ladder_ledger
 from fish_report.sampled import sampled_progress, sampled_totals
 from fish_report.sampled.drawing import asked, draw_from_new_footage, in_turn, save_count
-from fish_runtime.store.draw_store import Count, add_count, deciding, drawings
+from fish_runtime.store.draw_store import Count, add_count, drawings
 from fish_runtime.store.reader import snapshot
+from fish_runtime.store.schema import changing
 from fishgauge.reporting import write_report
 from made_up_results import Swim, add_ladder, ns
 from sampled_seasons import KINDS, reviewed, season
@@ -22,7 +23,7 @@ def draw(folder):
 
 
 def count(folder, draws, true_s):
-    with deciding(folder) as db:
+    with changing(folder) as db:
         for each in draws:
             add_count(
                 db, each.id, Count(sum(each.start_ns <= ns(at) < each.end_ns for at in true_s), 0), "reviewer"

@@ -41,9 +41,7 @@ def keep_uncounted(
     store: Reader, folder: Path, given: Container[str], due: Files, problems: Iterable[str]
 ) -> None:
     """Before the work, which may be killed. What was noted of the paths `given` gives way."""
-    files = {
-        path: each for path, each in _read(folder).items() if path not in given and not _is_deleted(path)
-    }
+    files = {path: each for path, each in _read(folder).items() if path not in given}
     # One that was counted before it became unreadable, or was cut short, keeps its fish.
     files |= {path: File() for line in problems for path in _paths_named(line) if not store.source_at(path)}
     _write(folder, _without_results(store, files | due))
@@ -85,18 +83,10 @@ def _paths_named(problem: str) -> Iterator[str]:
             yield stored_path(Path(path))
 
 
-def _is_deleted(path: str) -> bool:
-    """One whose whole folder is gone may be on a disk that is not plugged in."""
-    with suppress(OSError):
-        return Path(path).parent.is_dir() and not Path(path).exists()
-    return False
-
-
 def _read(folder: Path) -> Files:
     with explained(folder / FILE_NAME), suppress(FileNotFoundError, ValueError):
         listed = dict(json.loads((folder / FILE_NAME).read_bytes())).items()
-        # The first lists held only fingerprints.
-        return {path: File(*each) if isinstance(each, list) else File(each) for path, each in listed}
+        return {path: File(*each) for path, each in listed}
     return {}
 
 

@@ -9,9 +9,10 @@ from fish_report.ledger import SIGNS, ladder_ledger
 from fish_report.sampled.design import design_for, draw
 from fish_report.sampled.facing import FACING, as_stored, faced_drawings, upstream_arrow
 from fish_report.sampled.stretches import seconds_in, stretches_of, undrawn_footage
-from fish_runtime.store.draw_store import Count, Draw, Drawing, add_count, add_drawing, deciding
+from fish_runtime.store.draw_store import Count, Draw, Drawing, add_count, add_drawing
 from fish_runtime.store.reader import snapshot
 from fish_runtime.store.review_rows import ReviewError
+from fish_runtime.store.schema import changing
 
 MOST_FISH = 100_000  # in one stretch
 
@@ -30,7 +31,7 @@ def draw_from_new_footage(folder: Path, who: str, random: np.random.Generator | 
     order, keys = draw(design.chances, random or np.random.default_rng())
     kept = {name: getattr(design, name).tolist() for name in ("school", "missed_chance", "seen_chance")}
     draws = zip(stretches[order].tolist(), design.chances[order].tolist(), keys[:-1].tolist(), strict=True)
-    with deciding(folder) as db:
+    with changing(folder) as db:
         if len(faced_drawings(db)) == len(earlier):  # or another reviewer has just drawn from it
             add_drawing(db, who, design.asked, float(keys[-1]), {**kept, FACING: arrow}, footage, draws)
 
@@ -63,7 +64,7 @@ def save_count(folder: Path, draw_id: int, count: Count, who: str) -> None:
             raise ReviewError(f"A count is a whole number from 0 to {MOST_FISH:,}. Correct it.")
     elif not count.excuse.strip():
         raise ReviewError("Say why the stretch cannot be counted.")
-    with deciding(folder) as db:
+    with changing(folder) as db:
         made = faced_drawings(db)
         allowed = [*in_turn(made)[:1], *(each for drawing in made for each in done(drawing))]
         if draw_id not in {each.id for each in allowed}:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fish_runtime.store.schema import changing
 from fish_runtime.store.writer import storable
 
 # The counts are the counter's, as they stood at the drawing.
@@ -71,9 +70,6 @@ def drawings(db: sqlite3.Connection) -> list[Drawing]:
         )
     ]
     return [each for each in found if len(each.footage)]
-
-
-deciding = changing  # a draw must still hold when it is stored
 
 
 def add_drawing(
