@@ -2,17 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+IN_WORKSPACE = PYTHON=$(PYTHON) VENV=$(VENV) test/ros/workspace.sh
+unexport PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes
 apt_install = echo "Installing Debian's $(1)"; root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
 	$$root apt-get update && $$root apt-get install -y --no-install-recommends $(1)
 
-.PHONY: demo browser test test-ros lint docs bench bench-sizing
+.PHONY: demo browser test test-core workspace test-ros lint docs bench bench-sizing
 
 demo: $(READY)
 	$(BIN)/python -m fishgauge.demo
 
-test: $(READY) browser
-	$(BIN)/python -m pytest --ignore=test/ros --numprocesses=auto --maxprocesses=4 --dist=loadfile
+# The ROS tests keep real time, so only their set-up runs beside the others.
+test: browser
+	@$(MAKE) --no-print-directory --jobs=2 test-core workspace
 	@$(MAKE) --no-print-directory test-ros
+
+test-core: $(READY)
+	$(BIN)/python -m pytest --ignore=test/ros --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+workspace: | $(BIN)/pip
+	$(IN_WORKSPACE) true
 
 # The review page is tested in a real browser.
 browser:
@@ -20,7 +29,7 @@ browser:
 
 # The workspace has Jazzy's NumPy 1.26 and an older OpenCV, so some other tests run there again.
 test-ros: $(READY)
-	PYTHON=$(PYTHON) VENV=$(VENV) test/ros/workspace.sh python -m pytest test/ros test/camera test/runtime
+	$(IN_WORKSPACE) python -m pytest test/ros test/camera test/runtime --numprocesses=2 --dist=loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

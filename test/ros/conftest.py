@@ -9,7 +9,8 @@ from fish_sim import Fish, Ladder
 from fish_sim.pen.presets import random_pen, side_by_side_rig
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(40 + os.getpid() % 60)
+_worker = os.environ.get("PYTEST_XDIST_WORKER")  # each has a domain of its own
+os.environ["ROS_DOMAIN_ID"] = str(40 + (os.getppid() + int(_worker[2:]) if _worker else os.getpid()) % 60)
 os.environ.pop("ROS_STATIC_PEERS", None)
 
 

@@ -30,7 +30,7 @@ install_compiler() {
 
 # The libraries that fishgauge needs. Its own code comes from colcon, as it does for a user.
 install_libraries() {
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" . pytest hypothesis
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" . pytest pytest-xdist hypothesis
     "$venv/bin/python" -m pip uninstall --quiet --yes fishgauge
 }
 
@@ -64,7 +64,7 @@ fi
 can_compile || { install_compiler && can_compile; } ||
     run_without_ros "building its messages needs cmake, g++ and Python's headers" "$@"
 
-wanted=$({ echo "$kind $venv"; "$python" --version; cat test/ros/wheels.txt; grep '^    ".*[<>=]' pyproject.toml; } | cksum)
+wanted=$({ echo "$kind $venv"; "$python" --version; cat test/ros/{wheels.txt,workspace.sh}; grep '^    ".*[<>=]' pyproject.toml; } | cksum)
 if [ "$(cat "$venv/.installed" 2>/dev/null)" != "$wanted" ]; then
     echo "Setting up ROS 2 ($kind) in $venv"
     "set_up_$kind"
