@@ -58,7 +58,7 @@ def render(scene: Ladder, folder: Path) -> None:
             made = stack.enter_context(av.open(str(folder / f"{name}.mp4"), "w"))
             options = {"preset": "veryfast", "g": str(2 * FPS), **rate, **own}
             streams.append(made.add_stream("libx264", FPS, options, width=SIZE[0], height=SIZE[1]))
-            streams[-1].thread_count = 1
+            streams[-1].codec_context.thread_count = 1
         for frame in scene.frames():
             picture = av.VideoFrame.from_ndarray(frame.planes[0], format="bgr24").reformat(format="yuv420p")
             picture.pts = frame.index
