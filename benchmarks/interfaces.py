@@ -161,7 +161,7 @@ def main() -> None:
             ]
         )
         for case in cases(footage, scratch / "season", args.passages, scratch):
-            if args.only in f"{case.command} {case.label}":
+            if case.command == "site" or args.only in f"{case.command} {case.label}":  # exports need it
                 table.append(row_of(case, is_first=f"`{case.command}`" != table[-1][0]))
     print_table(table)
 
